@@ -1,0 +1,1 @@
+"""Text to structure: answers, maths, tags and tool calls."""

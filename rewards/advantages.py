@@ -1,0 +1,129 @@
+"""Advantages, as pure functions of values or scores.
+
+`groups` gives each rollout's group key; without it the batch is one group. A None value stays out of its group's
+baseline and gets 0. So do a group of one and a group with no variance.
+"""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from rewardlab.rewards.rollout import group_positions
+from rewardlab.rewards.score import Score, weighted_sum
+
+__all__ = ["dr_grpo", "gdpo", "grpo", "per_turn", "rloo"]
+
+Values = Iterable[float | Score | None]
+Groups = Iterable[Hashable] | None
+
+EPSILON = 1e-4  # added to the sample standard deviation, as in TRL
+
+
+def grpo(values: Values, groups: Groups = None) -> list[float]:
+    """(value - mean) / (standard deviation + 1e-4) within each group."""
+    return _by_group(values, groups, _standardised)
+
+
+def dr_grpo(values: Values, groups: Groups = None) -> list[float]:
+    """value - mean within each group."""
+    return _by_group(values, groups, _centred)
+
+
+def rloo(values: Values, groups: Groups = None) -> list[float]:
+    """value - the mean of the rest of the group."""
+    return _by_group(values, groups, lambda group: [gap * len(group) / (len(group) - 1) for gap in _centred(group)])
+
+
+def gdpo(scores: Sequence[Score], groups: Groups = None) -> list[float]:
+    """Standardise each part within its group, sum the parts by weight, and whiten over the batch."""
+    summed = gdpo_unwhitened(scores, groups)
+    scored = sum(score.value is not None for score in scores)
+    # Every group's sum is centred already, so whitening only rescales.
+    scale = math.hypot(*summed) / math.sqrt(max(scored - 1, 1)) + EPSILON
+    return [advantage / scale for advantage in summed]
+
+
+def gdpo_unwhitened(scores: Sequence[Score], groups: Groups = None) -> list[float]:
+    """The part of `gdpo` that needs only one group at a time."""
+    summed = [0.0] * len(scores)
+    for group in _positions(len(scores), groups):
+        scored = [position for position in group if scores[position].value is not None]
+        for weight, values in _terms([scores[position] for position in scored]):
+            for position, advantage in zip(scored, grpo(values), strict=True):
+                summed[position] += weight * advantage
+    return summed
+
+
+def per_turn(scores: Sequence[Score], groups: Groups = None, *, turn_weight: float = 1.0) -> list[list[float]]:
+    """MT-GRPO: each turn gets z(outcome) + turn_weight * z(its own score). A score without turns gets one entry.
+
+    A turn is standardised against all scored turns of its group. Doing that by turn index would reward stalling,
+    because a late hit would be compared only with rollouts that had not yet ended.
+    """
+    advantages: list[list[float]] = [[] for _ in scores]
+    for group in _positions(len(scores), groups):
+        members = [scores[position] for position in group]
+        own = iter(
+            grpo(
+                None if score.value is None or turn.value is None else turn.weight * turn.value
+                for score in members
+                for turn in score.turns
+            )
+        )
+        for position, score, outcome in zip(group, members, grpo(score.outcome for score in members), strict=True):
+            advantages[position] = [outcome + turn_weight * next(own) for _ in score.turns] or [outcome]
+    return advantages
+
+
+def _terms(scores: Sequence[Score]) -> list[tuple[float, list[float | None]]]:
+    """Each part's weight and values. Scores that are no fixed weighted sum, as from `Fallback`, count as one part."""
+    weights = [{name: part.weight for name, part in score.parts.items() if part.weight} for score in scores]
+    is_sum = all(
+        own and own == weights[0] and math.isclose(weighted_sum(score.parts.values()), score.value or 0, abs_tol=1e-9)
+        for score, own in zip(scores, weights, strict=True)
+    )
+    if not scores or not is_sum:
+        return [(1.0, [score.value for score in scores])]
+    return [(weight, [score.parts[name].value for score in scores]) for name, weight in weights[0].items()]
+
+
+def _by_group(values: Values, groups: Groups, formula: Callable[[list[float]], list[float]]) -> list[float]:
+    numbers = [_number(value) for value in values]
+    advantages = [0.0] * len(numbers)
+    for group in _positions(len(numbers), groups):
+        known = {position: number for position in group if (number := numbers[position]) is not None}
+        present = list(known.values())
+        # Sums that differ only by rounding, such as 0.1 + 0.2 and 0.3, are no variance.
+        if present and not math.isclose(min(present), max(present), rel_tol=1e-14):
+            for position, advantage in zip(known, formula(present), strict=True):
+                advantages[position] = advantage
+    return advantages
+
+
+def _number(value: float | Score | None) -> float | None:
+    number = value.value if isinstance(value, Score) else value
+    if number is None or math.isnan(number):  # NaN is how arrays spell None
+        return None
+    if math.isinf(number):
+        raise ValueError("a reward is infinite, so its group has no baseline")
+    return float(number)
+
+
+def _positions(count: int, groups: Groups) -> list[list[int]]:
+    if groups is None:
+        return [list(range(count))]
+    # A tensor's elements hash by identity, which would make every rollout a group of its own.
+    keys = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    if len(keys) != count:
+        raise ValueError(f"{count} rollouts but {len(keys)} group keys: give one key for each rollout")
+    return group_positions(keys)
+
+
+def _centred(values: list[float]) -> list[float]:
+    mean = math.fsum(values) / len(values)
+    return [value - mean for value in values]
+
+
+def _standardised(values: list[float]) -> list[float]:
+    gaps = _centred(values)
+    deviation = math.hypot(*gaps) / math.sqrt(len(gaps) - 1)
+    return [gap / (deviation + EPSILON) for gap in gaps]

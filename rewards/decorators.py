@@ -1,0 +1,144 @@
+"""Turn a plain function, sync or async, into a reward.
+
+The function returns a number, a bool, a `Score`, or None where the reward does not apply. An exception is a bug, and is
+raised to the caller.
+"""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, Self, SupportsFloat, overload
+
+from pydantic import FiniteFloat, model_validator
+
+from rewardlab.parsers.transcript import Turn
+from rewardlab.rewards.event_loop import gather
+from rewardlab.rewards.protocol import GroupReward, Reward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score, score_of_turns
+
+Function = Callable[..., Any]
+
+
+class FunctionReward(Reward):
+    """A function of one rollout."""
+
+    function: Function
+    lowest: FiniteFloat | None = None
+    highest: FiniteFloat | None = None
+
+    _arguments: ClassVar[tuple[str, ...]] = ("rollout",)
+
+    @model_validator(mode="after")
+    def _takes_its_arguments(self) -> Self:
+        try:
+            inspect.signature(self.function).bind(*self._arguments)
+        except TypeError:
+            expected = ", ".join(self._arguments)
+            raise ValueError(f"{self.name}{inspect.signature(self.function)} must take ({expected})") from None
+        return self
+
+    @property
+    def floor(self) -> float | None:
+        return self.lowest
+
+    @property
+    def ceiling(self) -> float | None:
+        return self.highest
+
+    @property
+    def is_async(self) -> bool:
+        return any(map(inspect.iscoroutinefunction, (self.function, type(self.function).__call__)))
+
+    async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        return [self._as_score(result) for result in await self._call((rollout,) for rollout in rollouts)]
+
+    async def _call(self, calls: Iterable[tuple[object, ...]]) -> list[Any]:
+        results = [self.function(*arguments) for arguments in calls]
+        return await gather(results) if self.is_async else results
+
+    def _as_score(self, result: object) -> Score:
+        if isinstance(result, Score):
+            return result
+        if result is None:
+            return Score(value=None, status="skipped")
+        if not isinstance(result, SupportsFloat):
+            raise TypeError(
+                f"reward {self.name!r} returned a {type(result).__name__}; return a number, a Score or None"
+            )
+        value = float(result)
+        if value - value != 0:
+            raise ValueError(f"reward {self.name!r} returned {value}; return None where it does not apply")
+        return Score(value=value)
+
+    def __getstate__(self) -> dict[Any, Any]:
+        # Pickle finds a function by its name, and a decorator has given that name to the reward around it.
+        holder: object = sys.modules.get(getattr(self.function, "__module__", ""))
+        for step in getattr(self.function, "__qualname__", "").split("."):
+            holder = getattr(holder, step, None)
+        if isinstance(holder, FunctionReward) and holder.function is self.function:
+            self.function.__qualname__ += ".function"
+        return super().__getstate__()
+
+
+class TurnFunctionReward(FunctionReward):
+    """A function of each turn. `lowest` and `highest` bound the sum over the turns."""
+
+    _arguments: ClassVar[tuple[str, ...]] = ("rollout", "turn")
+
+    @property
+    def scores_turns(self) -> bool:
+        return True
+
+    async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        calls: list[tuple[Rollout, Turn]] = [(rollout, turn) for rollout in rollouts for turn in rollout.turns]
+        results = iter(await self._call(calls))
+        return [score_of_turns([self._as_score(next(results)) for _ in rollout.turns]) for rollout in rollouts]
+
+
+class GroupFunctionReward(GroupReward, FunctionReward):
+    """A function of a whole group."""
+
+    _arguments: ClassVar[tuple[str, ...]] = ("rollouts",)
+
+    async def score_group(self, group: Sequence[Rollout]) -> list[Score]:
+        (results,) = await self._call([(list(group),)])
+        if not isinstance(results, Iterable) or isinstance(results, Score):
+            raise TypeError(f"group reward {self.name!r} must return a list, with one value for each rollout")
+        return [self._as_score(result) for result in results]
+
+
+class _Decorator:
+    """Use it bare, or with settings: `@reward(name="polite", floor=0, ceiling=1)`."""
+
+    def __init__(self, kind: type[FunctionReward], doc: str) -> None:
+        self._kind = kind
+        self.__doc__ = f"{doc}\n\n{_Decorator.__doc__}"
+
+    @overload
+    def __call__(
+        self, function: Function, /, *, name: str = "", floor: float | None = None, ceiling: float | None = None
+    ) -> Reward: ...
+    @overload
+    def __call__(
+        self, /, *, name: str = "", floor: float | None = None, ceiling: float | None = None
+    ) -> Callable[[Function], Reward]: ...
+    def __call__(
+        self,
+        function: Function | None = None,
+        /,
+        *,
+        name: str = "",
+        floor: float | None = None,
+        ceiling: float | None = None,
+    ) -> Reward | Callable[[Function], Reward]:
+        def wrap(function: Function) -> Reward:
+            own_name = getattr(function, "__name__", type(function).__name__)
+            return self._kind(function=function, name=name or own_name, lowest=floor, highest=ceiling)
+
+        return wrap if function is None else wrap(function)
+
+
+reward = _Decorator(FunctionReward, "Make a reward of `f(rollout)`.")
+turn_reward = _Decorator(TurnFunctionReward, "Make a reward of `f(rollout, turn)`. None leaves a turn unscored.")
+group_reward = _Decorator(GroupFunctionReward, "Make a reward of `f(rollouts)`, which returns a value for each.")

@@ -1,0 +1,78 @@
+"""Run coroutines from synchronous code, whether or not the caller is inside an event loop."""
+
+import os
+import threading
+from collections.abc import Awaitable, Coroutine, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import asyncio  # imported on first use: rule rewards never need it
+    from concurrent.futures import Future
+
+T = TypeVar("T")
+
+
+class LoopThread:
+    """An event loop on a daemon thread, started on first use and again after a fork.
+
+    It lasts as long as the process, because HTTP clients tie their connections to the loop that opened them.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
+
+    def submit(self, coroutine: Coroutine[Any, Any, T]) -> "Future[T]":
+        import asyncio
+
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                self._thread = threading.Thread(target=self._loop.run_forever, name=self._name, daemon=True)
+                self._thread.start()
+            return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Block until the coroutine ends. An interrupt cancels it."""
+        if threading.current_thread() is self._thread:
+            import asyncio
+            from concurrent.futures import ThreadPoolExecutor
+
+            # A loop can't wait for itself, which it would when an async reward calls `score` on another.
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(asyncio.run, coroutine).result()
+        future = self.submit(coroutine)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+
+def run_inline(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that never waits, with no event loop at all."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+    coroutine.close()
+    raise TypeError("a reward awaited something although its `is_async` is False: override it to return True")
+
+
+async def gather(awaitables: Iterable[Awaitable[T]]) -> list[T]:
+    """Await all at once. The first error cancels the rest, and is raised as it is."""
+    import asyncio
+
+    tasks = [asyncio.ensure_future(awaitable) for awaitable in awaitables]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()

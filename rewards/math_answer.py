@@ -1,0 +1,44 @@
+"""Pay for a right final answer to a maths question."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from rewardlab.parsers.verification import BadReference, Mode, verify
+from rewardlab.rewards.protocol import RolloutReward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score
+
+
+class MathAnswer(RolloutReward):
+    """Pay 1 when the one answer that the last turn commits to equals the reference. A lucky guess pays too.
+
+    What the rules can't read is `undecided` and pays 0, for `Fallback` to hand to a judge. An empty reference is the
+    data's fault, so it fails with no value.
+    """
+
+    name: str = Field("math", repr=False)
+    mode: Mode = "any"  # "boxed" and "tag" accept no other marker
+    tolerance: Annotated[float, Field(ge=0, lt=1)] | None = None  # the relative error allowed to a decimal
+
+    floor: ClassVar[float] = 0.0
+    ceiling: ClassVar[float] = 1.0
+
+    def score_one(self, rollout: Rollout) -> Score:
+        try:
+            comparison = verify(
+                rollout.reference,
+                rollout.final_text,
+                question=rollout.question,
+                tolerance=self.tolerance,
+                mode=self.mode,
+                truncated=rollout.truncated,
+            )
+        except BadReference as error:
+            return Score(value=None, status="failed", reason=str(error))
+        return Score(
+            value=float(comparison.verdict == "equal"),
+            status="undecided" if comparison.verdict == "undecided" else "scored",
+            reason=comparison.reason,
+            answer=comparison.answer,
+        )

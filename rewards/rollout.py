@@ -1,0 +1,92 @@
+"""A rollout: one completion of the policy, with all that a reward may know about it."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
+
+from rewardlab.parsers.tags import Tags, opens_reasoning
+from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
+
+
+class Rollout(BaseModel):
+    """A prompt and what the policy made of it. Each is a string, or messages in OpenAI's or Anthropic's form."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    prompt: str | list[dict[str, Any]] = ""
+    completion: str | list[dict[str, Any]]
+    reference: Any = None  # a list means accepted alternatives
+    info: dict[str, Any] = {}
+    tools: tuple[dict[str, Any], ...] = ()
+    group_id: str | int | None = None
+    id: str | int | None = None
+    tokens: NonNegativeInt | None = None  # the trainer's count of the policy's tokens, without tool output
+    truncated: bool = False
+    tags: Tags = Tags()
+
+    @field_validator("prompt", "completion")
+    @classmethod
+    def _messages_have_roles(cls, value: str | list[dict[str, Any]]) -> str | list[dict[str, Any]]:
+        if not isinstance(value, str):
+            for number, message in enumerate(value, 1):
+                if not message.get("role"):
+                    raise ValueError(f"message {number} has no role; its keys are {', '.join(message) or 'none'}")
+        return value
+
+    @cached_property
+    def turns(self) -> tuple[Turn, ...]:
+        """The policy's turns, split once and shared by every reward."""
+        return split_turns(self.completion, self.tags, reasoning_open=self.reasoning_open)
+
+    @property
+    def final_text(self) -> str:
+        """What the policy said in its last turn, without reasoning or tool calls."""
+        return self.turns[-1].text if self.turns else ""
+
+    @property
+    def question(self) -> str:
+        """The prompt's text: of messages, the user's last."""
+        if isinstance(self.prompt, str):
+            return self.prompt
+        asked = (message for message in reversed(self.prompt) if role_of(message) in ("user", "human"))
+        return next((content_text(message.get("content")) for message in asked), "")
+
+    @property
+    def reasoning_open(self) -> bool:
+        """Whether the prompt ends by opening a reasoning block."""
+        if isinstance(self.prompt, str):
+            return opens_reasoning(self.prompt, self.tags.reasoning)
+        last = self.prompt[-1] if self.prompt else {}
+        return role_of(last) in POLICY_ROLES and opens_reasoning(content_text(last.get("content")), self.tags.reasoning)
+
+    @property
+    def group(self) -> str:
+        """A key shared by the rollouts of one group: `group_id`, else the prompt, within one `info["step"]`."""
+        if self.group_id is None:
+            spelled = json.dumps(self.prompt, sort_keys=True, default=str)
+            key = "prompt-" + hashlib.blake2b(spelled.encode(), digest_size=12).hexdigest()
+        else:
+            key = str(self.group_id)
+        step = self.info.get("step")
+        return key if step is None else f"{key} at step {step}"
+
+    def with_answer_only(self, answer: str) -> Self:
+        """A copy whose completion is this bare answer, taken as it stands: no tag in it is read."""
+        return self.model_copy(update={"completion": answer, "tags": Tags((), (), ()), "truncated": False})
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy.__dict__.pop("turns", None)  # they were split from the old completion
+        return copy
+
+
+def group_positions(keys: Iterable[object]) -> list[list[int]]:
+    """The positions of each distinct key, in order of first appearance."""
+    positions: dict[object, list[int]] = {}
+    for position, key in enumerate(keys):
+        positions.setdefault(key, []).append(position)
+    return list(positions.values())

@@ -1,0 +1,106 @@
+"""A weighted sum of rewards."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from pydantic import Field, FiniteFloat, field_validator
+
+from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import UNSCORED_TURN, Score, sum_status, total_usage, weighted_sum
+
+Part = Reward | tuple[Reward, float]
+
+
+class Rubric(Reward):
+    """Sum rewards by weight, and keep each one's raw score in `parts`. Weight 0 records without paying.
+
+    A skipped part is left out. A paid part that failed with no value leaves the total with none.
+    """
+
+    parts: dict[str, tuple[Reward, FiniteFloat]] = Field(min_length=1)
+
+    def __init__(self, parts: Mapping[str, Part] | Sequence[Part], **settings: Any) -> None:
+        super().__init__(**{"parts": parts, **settings})
+
+    @field_validator("parts", mode="before")
+    @classmethod
+    def _name_and_weigh(cls, given: object) -> dict[str, object]:
+        if not isinstance(given, Mapping | list | tuple):
+            raise ValueError("give a dict of names to (reward, weight), or a list of rewards")
+        parts: dict[str, object] = {}
+        for name, part in given.items() if isinstance(given, Mapping) else ((None, part) for part in given):
+            pair = part if isinstance(part, tuple | list) and len(part) == 2 else (part, 1.0)
+            if not isinstance(pair[0], Reward):
+                raise ValueError(f"{pair[0]!r} is not a reward. Call a reward class, or put @reward on a function")
+            name = pair[0].name if name is None else name
+            if name in parts:
+                raise ValueError(f"two parts are named {name!r}; pass a dict to name them apart")
+            parts[name] = pair
+        return parts
+
+    @property
+    def floor(self) -> float | None:
+        return self._bound(lowest=True)
+
+    @property
+    def ceiling(self) -> float | None:
+        return self._bound(lowest=False)
+
+    def _bound(self, *, lowest: bool) -> float | None:
+        terms = []
+        for part, weight in self.parts.values():
+            bound = 0.0 if not weight else part.floor if (weight > 0) == lowest else part.ceiling
+            if bound is None:
+                return None
+            terms.append((min if lowest else max)(weight * bound, 0.0))  # a skipped part adds 0
+        return sum(terms)
+
+    async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        columns = await self.score_parts((part, rollouts) for part, _ in self.parts.values())
+        return [
+            sum_parts({name: self._weigh(name, score) for name, score in zip(self.parts, row, strict=True)})
+            for row in zip(*columns, strict=True)
+        ]
+
+    def _weigh(self, name: str, score: Score) -> Score:
+        part, weight = self.parts[name]
+        if weight < 0 and score.value is not None and score.status != "scored":
+            # Under a negative weight the floor is the best outcome, so breaking the scorer would dodge the penalty.
+            if part.ceiling is None:
+                raise ValueError(
+                    f"part {name!r} has a negative weight and was {score.status}, but has no ceiling to charge. "
+                    "Give it one, as in @reward(ceiling=1)"
+                )
+            return score.model_copy(update={"weight": weight, "value": part.ceiling})
+        return score if score.weight == weight else score.model_copy(update={"weight": weight})
+
+
+def sum_parts(parts: dict[str, Score]) -> Score:
+    """Total named scores by the weights that they carry, turn by turn too."""
+    scores = parts.values()
+    status, has_value = sum_status(scores)
+    causes = (f"{name}: {part.reason}" for name, part in parts.items() if part.weight and part.status == status)
+    return Score(
+        value=weighted_sum(scores) if has_value else None,
+        status=status,
+        reason="" if status == "scored" else "; ".join(causes),
+        answer=next((score.answer for score in scores if score.answer is not None), None),
+        parts=parts,
+        turns=_sum_turns(parts),
+        usage=total_usage(scores),
+    )
+
+
+def _sum_turns(parts: dict[str, Score]) -> tuple[Score, ...]:
+    paid = {name: part for name, part in parts.items() if part.turns and part.weight}
+    turns = []
+    for row in zip_longest(*(part.turns for part in paid.values()), fillvalue=UNSCORED_TURN):
+        scored = {
+            name: turn.model_copy(update={"weight": turn.weight * part.weight})
+            for (name, part), turn in zip(paid.items(), row, strict=True)
+            if turn.status != "skipped"
+        }
+        turns.append(sum_parts(scored) if scored else UNSCORED_TURN)
+    return tuple(turns)
