@@ -1,9 +1,17 @@
 """Tool calls, from a message's fields or from a tag's content. A malformed call is kept, with its fault named."""
 
 import json
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+_ERROR = re.compile(
+    r"""(?:(?:tool )?error|[\w.]*(?-i:Error|Exception))\s?(?:[:(]|$)|error (?:executing|calling|while|in tool)\b"""
+    r"""|Traceback \(most recent|<(?:tool_use_)?error>|\{\s*["']error["']\s*:\s*+(?!null|none|false|0\b|""|'')""",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,8 @@ def call_from_fields(fields: object) -> ToolCall:
     function = fields.get("function")
     body = function if isinstance(function, Mapping) else fields
     name = function if isinstance(function, str) else body.get("name")
-    given = next((body[key] for key in ("arguments", "input", "parameters") if body.get(key) is not None), {})
+    keys = ("arguments", "input", "parameters", "args", "kwargs")
+    given = next((body[key] for key in keys if body.get(key) is not None), "")
     raw = as_text(given)
     call_id = None if fields.get("id") is None else str(fields["id"])
     if not isinstance(name, str) or not name:
@@ -59,6 +68,26 @@ def call_from_tag(tag: str, content: str) -> ToolCall:
     return call_from_fields(fields) if {"name", "arguments"} <= fields.keys() else ToolCall(tag, fields, content)
 
 
+def tool_fields(tool: Mapping[str, Any]) -> tuple[str, Any]:
+    """The name and the argument schema in a tool's definition, in OpenAI's, Anthropic's or MCP's form."""
+    body = tool["function"] if isinstance(tool.get("function"), Mapping) else tool
+    schema = body.get("parameters") or body.get("input_schema") or body.get("inputSchema")
+    return str(body.get("name") or ""), schema
+
+
+def reads_as_error(result: str) -> bool:
+    """Whether a result opens as errors do. Most message formats have no flag for one."""
+    return bool(_ERROR.match(result[:200]))
+
+
+def load_json(text: str) -> Any:
+    """Read JSON that every parser reads alike: no NaN, no infinity and no key twice. Raises only ValueError."""
+    try:
+        return _STRICT.decode(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
 def as_text(value: object) -> str:
     """A string as it is, and anything else as JSON."""
     if isinstance(value, str):
@@ -78,6 +107,21 @@ def _call_from_json(text: str) -> ToolCall:
 
 def _load(text: str) -> object:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return load_json(text)
+    except ValueError:
         return None
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number[:20]} is not a finite number")
+    return value
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return fields
+
+
+_STRICT = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, object_pairs_hook=_distinct)

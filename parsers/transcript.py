@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rewardlab.parsers.tags import Tags, find_blocks, split_reasoning
-from rewardlab.parsers.tool_calls import ToolCall, ToolResult, as_text, call_from_fields, call_from_tag
+from rewardlab.parsers.tool_calls import ToolCall, ToolResult, as_text, call_from_fields, call_from_tag, reads_as_error
 
 Message = Mapping[str, Any]
 
@@ -26,6 +26,8 @@ class Turn:
     results: tuple[ToolResult, ...] = ()
     reply: str = ""  # what the user said next
     tokens: int | None = None  # the trainer's count, from the message's `tokens` key
+    separate_reasoning: str = ""  # the part of `reasoning` that came in a field or block of its own
+    written: str = ""  # all that the policy generated: `raw`, with the reasoning and calls that came apart from it
 
 
 def split_turns(completion: str | Sequence[Message], tags: Tags, *, reasoning_open: bool = False) -> tuple[Turn, ...]:
@@ -93,7 +95,7 @@ def _policy_turn(index: int, raw: str, tags: Tags, reasoning_open: bool) -> Turn
             prose.append(visible[position : block.start])
             position = block.end
     prose.append(visible[position:])
-    return Turn(index, "\n".join(prose).strip(), raw, reasoning.strip(), tuple(calls))
+    return Turn(index, "\n".join(prose).strip(), raw, reasoning.strip(), tuple(calls), written=raw)
 
 
 def _message_turn(index: int, message: Message, tags: Tags, reasoning_open: bool) -> Turn:
@@ -102,15 +104,18 @@ def _message_turn(index: int, message: Message, tags: Tags, reasoning_open: bool
         part.get("thinking") or part.get("reasoning") or part.get("text")
         for part in _parts(message, "thinking", "reasoning")
     ]
-    reasoning = [as_text(text).strip() for text in apart if text]
+    reasoning = [as_text(text).strip() for text in apart if text and as_text(text).strip()]
     turn = _policy_turn(index, content_text(message.get("content")), tags, reasoning_open and not reasoning)
     listed = message.get("tool_calls") or message.get("function_call") or []
     fields = [*(listed if isinstance(listed, list | tuple) else [listed]), *_parts(message, "tool_use")]
+    calls = tuple(map(call_from_fields, fields))
     tokens = message.get("tokens")
     return replace(
         turn,
         reasoning="\n".join(filter(None, [*reasoning, turn.reasoning])),
-        calls=tuple(map(call_from_fields, fields)) + turn.calls,
+        separate_reasoning="\n".join(reasoning),
+        written="\n".join(filter(None, [*reasoning, turn.raw, *(f"{call.name} {call.raw}" for call in calls)])),
+        calls=calls + turn.calls,
         tokens=tokens if type(tokens) is int and tokens >= 0 else None,
     )
 
@@ -152,4 +157,5 @@ def _pair(calls: Sequence[ToolCall], returned: Sequence[tuple[str, object, bool]
         queue = by_id[str(call_id)] if has_ids and call_id is not None else in_order
         while queue and queue[0] not in waiting:
             queue.popleft()
-        yield ToolResult(text.strip(), waiting.pop(queue[0]) if queue else None, is_error)
+        text = text.strip()
+        yield ToolResult(text, waiting.pop(queue[0]) if queue else None, is_error or reads_as_error(text))

@@ -4,33 +4,60 @@ from rewardlab.parsers.tags import Tags
 from rewardlab.parsers.tool_calls import ToolCall, ToolResult
 from rewardlab.parsers.transcript import Turn
 from rewardlab.rewards import advantages
+from rewardlab.rewards.budgets import with_budget
 from rewardlab.rewards.conditions import Fallback, Gate, Route
 from rewardlab.rewards.decorators import group_reward, reward, turn_reward
 from rewardlab.rewards.failures import TooManyFailures
+from rewardlab.rewards.json_format import JsonFormat, ToolCallFormat
+from rewardlab.rewards.length import GroupRelativeLength, LengthBudget, SoftOverlong, TokenCost
 from rewardlab.rewards.math_answer import MathAnswer
+from rewardlab.rewards.minimal_diff import MinimalDiff
 from rewardlab.rewards.protocol import Reward, RolloutReward
+from rewardlab.rewards.question_answering import ExactMatch, TokenF1
+from rewardlab.rewards.repetition import Repetition
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.rubric import Rubric
 from rewardlab.rewards.score import Score, Usage
+from rewardlab.rewards.text_format import BoxedFormat, TagFormat, ThinkFormat
+from rewardlab.rewards.tool_results import ResultContainsReference, ResultUsed
+from rewardlab.rewards.tool_use import ExpectedCalls, ToolUse
 
 __all__ = [
+    "BoxedFormat",
+    "ExactMatch",
+    "ExpectedCalls",
     "Fallback",
     "Gate",
+    "GroupRelativeLength",
+    "JsonFormat",
+    "LengthBudget",
     "MathAnswer",
+    "MinimalDiff",
+    "Repetition",
+    "ResultContainsReference",
+    "ResultUsed",
     "Reward",
     "Rollout",
     "RolloutReward",
     "Route",
     "Rubric",
     "Score",
+    "SoftOverlong",
+    "TagFormat",
     "Tags",
+    "ThinkFormat",
+    "TokenCost",
+    "TokenF1",
     "TooManyFailures",
     "ToolCall",
+    "ToolCallFormat",
     "ToolResult",
+    "ToolUse",
     "Turn",
     "Usage",
     "advantages",
     "group_reward",
     "reward",
     "turn_reward",
+    "with_budget",
 ]

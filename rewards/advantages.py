@@ -6,11 +6,13 @@ baseline and gets 0. So do a group of one and a group with no variance.
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import groupby
+from typing import Any
 
 from rewardlab.rewards.rollout import group_positions
 from rewardlab.rewards.score import Score, weighted_sum
 
-__all__ = ["dr_grpo", "gdpo", "grpo", "per_turn", "rloo"]
+__all__ = ["dr_grpo", "gdpo", "grpo", "per_turn", "rloo", "spread_over_tokens"]
 
 Values = Iterable[float | Score | None]
 Groups = Iterable[Hashable] | None
@@ -74,6 +76,42 @@ def per_turn(scores: Sequence[Score], groups: Groups = None, *, turn_weight: flo
     return advantages
 
 
+def spread_over_tokens(
+    advantages: Sequence[float], mask: Iterable[float] | None = None, *, turn_ids: Iterable[int | None] | None = None
+) -> list[float]:
+    """Give each token of one rollout its turn's advantage, and tool output and padding 0.
+
+    `mask` is 1 on the policy's tokens, and each run of ones is a turn. Where two turns may touch, give `turn_ids`
+    instead: each token's turn, or -1 or None where it is not the policy's. A single advantage covers every turn.
+    """
+    if mask is not None and turn_ids is None:
+        runs = [(own, len(list(run))) for own, run in groupby(_listed(mask), bool)]
+        count, ids = 0, []
+        for own, length in runs:
+            ids += [count if own else -1] * length
+            count += own
+        fits = count == len(advantages)
+    elif turn_ids is not None and mask is None:
+        ids = [-1 if turn is None else turn for turn in _listed(turn_ids)]
+        count = max(ids, default=-1) + 1
+        fits = count <= len(advantages)
+    else:
+        raise TypeError("give either `mask` or `turn_ids`")
+    if len(advantages) == 1:
+        return [float(advantages[0]) if turn >= 0 else 0.0 for turn in ids]
+    if count and not fits:
+        raise ValueError(
+            f"the tokens hold {count} turns, but there are {len(advantages)} advantages. "
+            "If turns touch or have no tokens, pass `turn_ids`"
+        )
+    return [float(advantages[turn]) if turn >= 0 else 0.0 for turn in ids]
+
+
+def _listed(values: Iterable[Any]) -> list[Any]:
+    # A tensor's elements hash by identity, which would make every rollout a group of its own.
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
 def _terms(scores: Sequence[Score]) -> list[tuple[float, list[float | None]]]:
     """Each part's weight and values. Scores that are no fixed weighted sum, as from `Fallback`, count as one part."""
     weights = [{name: part.weight for name, part in score.parts.items() if part.weight} for score in scores]
@@ -111,8 +149,7 @@ def _number(value: float | Score | None) -> float | None:
 def _positions(count: int, groups: Groups) -> list[list[int]]:
     if groups is None:
         return [list(range(count))]
-    # A tensor's elements hash by identity, which would make every rollout a group of its own.
-    keys = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    keys = _listed(groups)
     if len(keys) != count:
         raise ValueError(f"{count} rollouts but {len(keys)} group keys: give one key for each rollout")
     return group_positions(keys)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
 
 from rewardlab.parsers.tags import Tags, opens_reasoning
 from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
+from rewardlab.rewards.tokens import Span, count_tokens
 
 
 class Rollout(BaseModel):
@@ -58,10 +59,18 @@ class Rollout(BaseModel):
     @property
     def reasoning_open(self) -> bool:
         """Whether the prompt ends by opening a reasoning block."""
+        return self.opens(*self.tags.reasoning)
+
+    def opens(self, *tags: str) -> bool:
+        """Whether the prompt ends by opening one of these tags for the policy."""
         if isinstance(self.prompt, str):
-            return opens_reasoning(self.prompt, self.tags.reasoning)
+            return opens_reasoning(self.prompt, tags)
         last = self.prompt[-1] if self.prompt else {}
-        return role_of(last) in POLICY_ROLES and opens_reasoning(content_text(last.get("content")), self.tags.reasoning)
+        return role_of(last) in POLICY_ROLES and opens_reasoning(content_text(last.get("content")), tags)
+
+    def token_count(self, tokenizer: Any = None, *, on: Span = "reply") -> int:
+        """The policy's tokens: the trainer's count, else the tokenizer's, else an estimate of four bytes a token."""
+        return count_tokens(self.turns, self.tokens, tokenizer, on).tokens
 
     @property
     def group(self) -> str:
