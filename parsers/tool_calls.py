@@ -9,6 +9,7 @@ from typing import Any
 
 _ERROR = re.compile(
     r"""(?:(?:tool )?error|[\w.]*(?-i:Error|Exception))\s?(?:[:(]|$)|error (?:executing|calling|while|in tool)\b"""
+    r"""|(?:unknown|invalid|no such) (?:tool|function|action|arguments?)\b"""
     r"""|Traceback \(most recent|<(?:tool_use_)?error>|\{\s*["']error["']\s*:\s*+(?!null|none|false|0\b|""|'')""",
     re.IGNORECASE,
 )

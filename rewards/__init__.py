@@ -1,26 +1,56 @@
 """Rollouts, scores, the built-in rewards and the ways to combine them."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from rewardlab.parsers.tags import Tags
 from rewardlab.parsers.tool_calls import ToolCall, ToolResult
 from rewardlab.parsers.transcript import Turn
 from rewardlab.rewards import advantages
-from rewardlab.rewards.budgets import with_budget
 from rewardlab.rewards.conditions import Fallback, Gate, Route
 from rewardlab.rewards.decorators import group_reward, reward, turn_reward
 from rewardlab.rewards.failures import TooManyFailures
-from rewardlab.rewards.json_format import JsonFormat, ToolCallFormat
-from rewardlab.rewards.length import GroupRelativeLength, LengthBudget, SoftOverlong, TokenCost
-from rewardlab.rewards.math_answer import MathAnswer
-from rewardlab.rewards.minimal_diff import MinimalDiff
 from rewardlab.rewards.protocol import Reward, RolloutReward
-from rewardlab.rewards.question_answering import ExactMatch, TokenF1
-from rewardlab.rewards.repetition import Repetition
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.rubric import Rubric
 from rewardlab.rewards.score import Score, Usage
-from rewardlab.rewards.text_format import BoxedFormat, TagFormat, ThinkFormat
-from rewardlab.rewards.tool_results import ResultContainsReference, ResultUsed
-from rewardlab.rewards.tool_use import ExpectedCalls, ToolUse
+
+# The built-ins load on first use, so that importing stays cheap however many there are.
+_BUILT_INS = {
+    "budgets": ("with_budget",),
+    "json_format": ("JsonFormat", "ToolCallFormat"),
+    "length": ("GroupRelativeLength", "LengthBudget", "SoftOverlong", "TokenCost"),
+    "math_answer": ("MathAnswer",),
+    "minimal_diff": ("MinimalDiff",),
+    "question_answering": ("ExactMatch", "TokenF1"),
+    "repetition": ("Repetition",),
+    "text_format": ("BoxedFormat", "TagFormat", "ThinkFormat"),
+    "tool_results": ("ResultContainsReference", "ResultUsed"),
+    "tool_use": ("ExpectedCalls", "ToolUse"),
+}
+
+if TYPE_CHECKING:
+    from rewardlab.rewards.budgets import with_budget
+    from rewardlab.rewards.json_format import JsonFormat, ToolCallFormat
+    from rewardlab.rewards.length import GroupRelativeLength, LengthBudget, SoftOverlong, TokenCost
+    from rewardlab.rewards.math_answer import MathAnswer
+    from rewardlab.rewards.minimal_diff import MinimalDiff
+    from rewardlab.rewards.question_answering import ExactMatch, TokenF1
+    from rewardlab.rewards.repetition import Repetition
+    from rewardlab.rewards.text_format import BoxedFormat, TagFormat, ThinkFormat
+    from rewardlab.rewards.tool_results import ResultContainsReference, ResultUsed
+    from rewardlab.rewards.tool_use import ExpectedCalls, ToolUse
+else:
+
+    def __getattr__(name):
+        for module, names in _BUILT_INS.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "BoxedFormat",

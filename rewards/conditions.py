@@ -93,6 +93,10 @@ class Fallback(Reward):
             if ruled[position].answer is not None:
                 shown[position] = shown[position].with_answer_only(ruled[position].answer or "")
         judged = await _score_some(self, self.judge, shown, undecided)
+        for at, score in judged.items():
+            # A judge's own floor, such as 1 on a scale to 5, may be more than the rules pay for a wrong answer.
+            if score.status != "scored" and score.value is not None and self.floor is not None:
+                judged[at] = score.model_copy(update={"value": self.floor})
         return [
             _pass_on(judged[at], rules=score.model_copy(update={"weight": 0.0}), judge=judged[at])
             if at in judged

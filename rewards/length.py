@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from rewardlab.rewards.budgets import BudgetMode, read_budget
 from rewardlab.rewards.math_answer import MathAnswer
@@ -12,6 +12,7 @@ from rewardlab.rewards.rollout import Rollout, group_positions
 from rewardlab.rewards.score import PASS_MARK, Score
 from rewardlab.rewards.tokens import Span, TokenCount, Tokenizer, count_tokens
 
+_MATH = MathAnswer(name="math")
 _TAKEN_AS_RIGHT = Score.model_construct(value=1.0)
 
 
@@ -70,7 +71,7 @@ class LengthBudget(Reward):
     mode: BudgetMode = "target"
     on: Span = "reply"
     key: str = "budget"
-    correctness: Reward | None = Field(default_factory=MathAnswer)  # None takes every answer as right
+    correctness: Reward | None = _MATH  # None takes every answer as right
     per_token: PositiveFloat = 3e-4
     tokenizer: Tokenizer = None
 
@@ -124,7 +125,7 @@ class GroupRelativeLength(Reward):
     A short wrong answer beats a long right one, so sum it with a correctness reward.
     """
 
-    correctness: Reward | None = Field(default_factory=MathAnswer)  # None takes every answer as right
+    correctness: Reward | None = _MATH  # None takes every answer as right
     on: Span = "reply"
     tokenizer: Tokenizer = None
 

@@ -25,7 +25,7 @@ class Reward(BaseModel, ABC):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
-    name: str = Field("", repr=False)  # for logs and for `Score.parts`; by default the class's name in kebab case
+    name: str = Field(default="", repr=False)  # for logs and `Score.parts`; by default the class's name in kebab case
 
     # The lowest and highest values, where there are any. A subclass sets a class variable or defines a property.
     if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationInfo, field_validator
 
 from rewardlab.parsers.tags import Tags, opens_reasoning
 from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
@@ -37,6 +37,11 @@ class Rollout(BaseModel):
                 if not message.get("role"):
                     raise ValueError(f"message {number} has no role; its keys are {', '.join(message) or 'none'}")
         return value
+
+    @field_validator("info", "tools", mode="before")
+    @classmethod
+    def _null_is_empty(cls, value: object, field: ValidationInfo) -> object:
+        return value if value is not None else {} if field.field_name == "info" else ()
 
     @cached_property
     def turns(self) -> tuple[Turn, ...]:

@@ -61,7 +61,7 @@ class ThinkFormat(FormatReward):
 class TagFormat(FormatReward):
     """Pay 1 when the last turn has each tag once, in order, and none is empty. Any word fills a tag."""
 
-    tags: tuple[str, ...] = Field(("think", "answer"), min_length=1)
+    tags: tuple[str, ...] = Field(default=("think", "answer"), min_length=1)
     strict: bool = False  # allow no text outside the tags
     opened: bool = False  # the chat template opens the first tag, but the prompt is messages and does not show that
 
