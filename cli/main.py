@@ -1,0 +1,64 @@
+"""The `rewardlab` program. A command is a module of this package with a function `command`, loaded only when used."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+COMMANDS = {
+    "score": "Score saved rollouts.",
+    "audit": "Find out what a reward will teach.",
+    "diff": "Show where two rewards disagree.",
+    "compare": "Compare judges on labelled data.",
+    "calibrate": "Calibrate a judge against labels.",
+    "fit": "Fit a reward to labelled data.",
+    "train": "Train a small model on candidate rewards.",
+    "serve": "Serve a reward over HTTP.",
+    "list": "Show each reward and its settings.",
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print(f"rewardlab {version('rewardlab')}")
+        except PackageNotFoundError:
+            print("rewardlab (not installed)")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Reward functions and LLM judges for RL on language models."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_root)
+    for name, summary in COMMANDS.items():
+        if importlib.util.find_spec(f"rewardlab.cli.{name}") is None:
+            continue
+        if arguments[:1] == [name]:
+            from rewardlab.cli.exits import with_exit_status
+
+            app.command(name)(with_exit_status(importlib.import_module(f"rewardlab.cli.{name}").command))
+        else:
+            app.command(name, help=summary)(lambda: None)
+    app(arguments, prog_name="rewardlab")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""The arguments and options that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rewardlab.rewards import Tags
+from rewardlab.scoring import InputError
+
+Files = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="JSONL, JSON, CSV, Parquet or Inspect logs; folders; globs; - for stdin."),
+]
+Rewards = Annotated[
+    list[str] | None,
+    Option(
+        "--reward",
+        "-r",
+        metavar="NAME[=WEIGHT]",
+        help="A built-in as in 'length-budget(tokens=512)', file.py:attr or module:attr. Repeat it to sum. "
+        "The default is math.",
+    ),
+]
+ColumnMap = Annotated[
+    list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Name a column, as in reference=gt. Repeatable.")
+]
+References = Annotated[
+    str | None, Option("--references", metavar="FILE", help="Take references from this file, by prompt or id.")
+]
+Workers = Annotated[
+    int | None,
+    Option("--workers", "-j", min=1, metavar="N", help="Processes. The default is one a core, or one for a judge."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
+TrustResults = Annotated[
+    bool, Option("--trust-results", help="Take result tags in plain text as a tool's, though a policy can type them.")
+]
+ReasoningTags = Annotated[
+    list[str] | None, Option("--reasoning-tag", metavar="TAG", help="The tag of reasoning. Repeatable.")
+]
+CallTags = Annotated[list[str] | None, Option("--call-tag", metavar="TAG", help="The tag of a tool call. Repeatable.")]
+ResultTags = Annotated[
+    list[str] | None, Option("--result-tag", metavar="TAG", help="The tag of a tool result. Repeatable.")
+]
+
+
+def tags_from(
+    trust_results: bool, reasoning: list[str] | None, calls: list[str] | None, results: list[str] | None
+) -> Tags | None:
+    if not (trust_results or reasoning or calls or results):
+        return None
+    usual = Tags()
+    try:
+        return Tags(
+            tuple(reasoning or usual.reasoning),
+            tuple(calls or usual.calls),
+            tuple(results or usual.results),
+            trust_results,
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None

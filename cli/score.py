@@ -1,0 +1,114 @@
+"""`rewardlab score`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from typer import Option
+
+from rewardlab.cli import options
+from rewardlab.cli.terminal import ProgressLine, figure, percent, prints_to_stderr, safe, show, show_json, table
+from rewardlab.scoring import score_files
+from rewardlab.scoring.ledger import METHODS
+from rewardlab.scoring.outputs import FORMATS, STANDARD_OUTPUTS
+from rewardlab.scoring.specs import RewardSpec
+
+
+def command(
+    files: options.Files,
+    reward: options.Rewards = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="Write the scored rows here; - is stdout.")
+    ] = None,
+    advantage: Annotated[str, Option(metavar="METHOD", help=f"One of {', '.join(METHODS)}.")] = "grpo",
+    columns: options.ColumnMap = None,
+    references: options.References = None,
+    as_json: options.AsJson = False,
+    output_format: Annotated[
+        str | None, Option("--format", metavar="KIND", help=f"One of {', '.join(FORMATS)}, if the name doesn't say.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Carry on from the rows that a stopped run kept.")] = False,
+    workers: options.Workers = None,
+    ray: Annotated[
+        str | None, Option(metavar="[ADDRESS]", help="Run on Ray Data. With no address, a local cluster starts.")
+    ] = None,
+    max_failure_rate: Annotated[
+        float | None, Option(metavar="SHARE", help="Stop once more of the latest scores fail. The default is 0.5.")
+    ] = None,
+    trust_results: options.TrustResults = False,
+    reasoning_tag: options.ReasoningTags = None,
+    call_tag: options.CallTags = None,
+    result_tag: options.ResultTags = None,
+) -> None:
+    """Score saved rollouts and print a summary. With -o, also write each row with its score and advantage."""
+    progress = ProgressLine()
+    summary = score_files(
+        files,
+        RewardSpec(tuple(reward or ["math"])),
+        output,
+        advantage=advantage,
+        columns=columns,
+        references=references,
+        tags=options.tags_from(trust_results, reasoning_tag, call_tag, result_tag),
+        format=output_format,
+        workers=workers,
+        ray=ray,
+        resume=resume,
+        max_failure_rate=max_failure_rate,
+        progress=progress,
+        while_scoring=_on_stderr(progress),
+    )
+    stream = sys.stderr if output in STANDARD_OUTPUTS else sys.stdout
+    if as_json:
+        show_json(summary, stream=stream)
+    else:
+        show("\n".join(_report(summary)), stream=stream)
+
+
+@contextmanager
+def _on_stderr(progress: ProgressLine) -> Iterator[None]:
+    with prints_to_stderr(), progress:
+        yield
+
+
+def _report(summary: dict[str, Any]) -> Iterator[str]:
+    rollouts = summary["rollouts"]
+    resumed = f", {summary['resumed']:,} rows of them kept from the last run" if summary["resumed"] else ""
+    yield f"Scored {rollouts:,} rollouts in {summary['seconds']:.1f} s{resumed}"
+    yield ""
+    interval = " (95% interval {} to {})".format(*map(figure, summary["interval"])) if summary["interval"] else ""
+    yield f"mean       {figure(summary['mean'])}{interval}"
+    for status in ("undecided", "failed", "skipped") if summary["skipped"] else ("undecided", "failed"):
+        yield f"{status:<10} {summary[status]:,} ({percent(summary[status] / rollouts)})"
+        for cause, count in summary["failure_causes"].items() if status == "failed" else ():
+            yield f"           {count:,}: {safe(cause, width=200)}"
+    yield f"groups     {summary['groups']:,}, of which {summary['flat_groups']:,} have no variance"
+    if labels := summary["labels"]:
+        errors = f"{labels['paid_wrong']:,} wrong answers paid, {labels['missed_right']:,} right ones missed"
+        yield f"agreement  {percent(summary['agreement'])} with {labels['labelled']:,} labels: {errors}"
+    if usage := summary["usage"]:
+        yield f"judge      {_spent(usage)}"
+    if summary["parts"]:
+        yield ""
+        yield _parts(summary["parts"], with_labels=bool(labels))
+    if summary["output"] is not None and summary["output"] not in STANDARD_OUTPUTS:
+        yield ""
+        yield f"Wrote {summary['output']}, with {summary['advantage']} advantages"
+
+
+def _parts(parts: dict[str, dict[str, Any]], *, with_labels: bool) -> str:
+    counts = ("undecided", "failed", "skipped")
+    header = ["part", "weight", "mean", *counts, "agreement"]
+    rows = [
+        [name, f"{p['weight']:g}", figure(p["mean"]), *(f"{p[count]:,}" for count in counts), percent(p["agreement"])]
+        for name, p in parts.items()
+    ]
+    end = None if with_labels else -1
+    return table(header[:end], [row[:end] for row in rows])
+
+
+def _spent(usage: dict[str, Any]) -> str:
+    cost = "cost unknown" if usage["cost"] is None else f"${usage['cost']:.4f}"
+    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
+    return f"{usage['calls']:,} calls, {usage['cached']:,} cached, {tokens}, {cost}"

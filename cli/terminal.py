@@ -1,0 +1,114 @@
+"""Write to the terminal. Results go to stdout and all else to stderr, and model text is only ever shown as text."""
+
+import json
+import math
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO
+
+# Control codes, marks that reorder text, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIPE_LINE = "\r\x1b[K"
+
+
+def safe(text: object, *, width: int | None = None) -> str:
+    """Spell out whatever a terminal would obey. With a width, also make it one line of at most that length."""
+    shown = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    if width is None:
+        return shown
+    shown = " ".join(shown.split())
+    return shown if len(shown) <= width else shown[: width - 3] + "..."
+
+
+def show(text: object = "", *, stream: TextIO | None = None) -> None:
+    """Print a result. It never passes through rich, so it can't be read as markup."""
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(safe(text).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def tell(text: object) -> None:
+    """Print a message that is no result."""
+    if sys.stderr.isatty():
+        sys.stderr.write(_WIPE_LINE)
+    show(text, stream=sys.stderr)
+
+
+def show_json(value: object, *, stream: TextIO | None = None) -> None:
+    """Print one line of strict JSON: a number that is not finite becomes null."""
+    print(json.dumps(_finite(value)), file=stream or sys.stdout)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(inner) for inner in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, align: str = "", width: int = 60) -> str:
+    """Lay cells out in columns. `align` has `<` or `>` for each; by default the first is left and the rest right."""
+    lines = [[safe(cell, width=width) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = (align or "<").ljust(len(widths), ">")
+    return "\n".join(
+        "  ".join(f"{cell:{side}{size}}" for cell, side, size in zip(line, sides, widths, strict=False)).rstrip()
+        for line in lines
+    )
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to all or nothing."""
+    if share is None:
+        return "-"
+    return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keep what a user's reward prints out of the results, also from C code and from child processes."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+class ProgressLine:
+    """One line that redraws itself on a terminal, and a line now and then in a log. It needs no thread."""
+
+    def __init__(self, unit: str = "rows") -> None:
+        self._unit, self._is_live = unit, sys.stderr.isatty()
+        self._started = time.monotonic()
+        self._due = self._started + (0.1 if self._is_live else 2)
+
+    def __call__(self, done: int, share: float | None = None) -> None:
+        if (now := time.monotonic()) < self._due:
+            return
+        self._due, seconds = now + (0.1 if self._is_live else 10), now - self._started
+        text = f"{done:,} {self._unit}, {done / seconds:,.0f} a second"
+        if share:
+            left = round(seconds * (1 - share) / share)
+            text = f"[{'#' * round(20 * share):<20}] {share:4.0%}  {text}, {left // 60}:{left % 60:02} left"
+        print(_WIPE_LINE + text if self._is_live else text + "\n", end="", file=sys.stderr, flush=True)
+
+    def __enter__(self) -> "ProgressLine":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._is_live:
+            print(_WIPE_LINE, end="", file=sys.stderr, flush=True)

@@ -1,0 +1,91 @@
+"""What a worker does with one batch. Errors come back as values, behind the results that came before them."""
+
+import time
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards.event_loop import LoopThread, run_inline
+from rewardlab.rewards.extras import MissingExtra
+from rewardlab.scoring.errors import InputError, ScoringError, describe
+from rewardlab.scoring.specs import RewardSpec
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+LOOP = LoopThread("rewardlab-scoring")
+
+
+class Done(NamedTuple):
+    results: list[Any]
+    error: Exception | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Work(Generic[T, R]):
+    """A reward's name, and a step that appends a result for each item of a batch."""
+
+    spec: RewardSpec
+    step: Callable[[Reward, Sequence[T], list[R]], Coroutine[Any, Any, None]]
+
+    @cached_property
+    def reward(self) -> Reward:
+        return self.spec.load()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Work, (self.spec, self.step)
+
+    def __call__(self, batch: Sequence[T]) -> Done:
+        try:
+            is_async = self.reward.is_async
+        except (InputError, MissingExtra) as error:
+            return Done([], error)
+        return (LOOP.run if is_async else run_inline)(self.run(batch))
+
+    async def run(self, batch: Sequence[T]) -> Done:
+        results: list[R] = []
+        started = time.perf_counter()
+        try:
+            await self.step(self.reward, batch, results)
+        except (InputError, ScoringError, MissingExtra) as error:
+            return Done(results, error)
+        return Done(results, None, time.perf_counter() - started)
+
+
+async def score_into(
+    scores: list[Score], reward: Reward, rollouts: Sequence[Rollout], where: Callable[[int], str]
+) -> None:
+    """Append the scores. If the reward raises, keep those before the rollout at fault, and say which it was."""
+    try:
+        # Not `score`, which would log each batch's failures: a run reports them once.
+        scores += await reward.score_part(reward, rollouts)
+    except MissingExtra:
+        raise
+    except (Exception, SystemExit) as error:
+        if stops_a_judge(error):
+            raise ScoringError(str(error)) from None
+        place = where(0) if len(rollouts) == 1 else f"{where(0)} or one of the next {len(rollouts) - 1}"
+        crash = ScoringError(f"{place}: the reward {reward.name!r} raised {describe(error)}", _trace(error))
+        if len(rollouts) > 1 and not reward.is_async and not reward.needs_group:
+            found: list[Score] = []
+            try:
+                for index, rollout in enumerate(rollouts):
+                    await score_into(found, reward, [rollout], lambda _, index=index: where(index))  # type: ignore[misc]
+            except ScoringError:
+                scores += found
+                raise
+        raise crash from None
+
+
+def stops_a_judge(error: BaseException) -> bool:
+    """A wrong key or a spent budget is no bug, and needs no traceback. Judges are not imported just to ask."""
+    return any(kind.__name__ == "JudgeError" for kind in type(error).__mro__)
+
+
+def _trace(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    return "Traceback (most recent call last):\n" + "".join(traceback.format_list(frames[-4:])) + describe(error)

@@ -1,0 +1,29 @@
+"""The two ways in which a run stops: the input is at fault, or the scoring is."""
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """A file, a flag or a reward's name can't be used. The message names the cause and the fix."""
+
+
+class ScoringError(RuntimeError):
+    """A reward or a worker broke while running. `trace` is the reward's traceback, which may be another process's."""
+
+    def __init__(self, message: str, trace: str = "") -> None:
+        super().__init__(message)
+        self.trace = trace
+
+
+def describe(error: BaseException) -> str:
+    """One line for an error. Pydantic's own text runs to many, and repeats the input, which may be a key."""
+    if not isinstance(error, ValidationError):
+        return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    problems = error.errors(include_url=False)
+    # A union fails once for each of its members, and only a validator's own message tells them apart.
+    fields: dict[str, str] = {}
+    for problem in sorted(problems, key=lambda problem: problem["type"] != "value_error"):
+        fields.setdefault(
+            str(problem["loc"][0]) if problem["loc"] else "", problem["msg"].removeprefix("Value error, ")
+        )
+    return "; ".join(f"{field}: {message}" if field else message for field, message in fields.items())

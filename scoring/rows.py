@@ -1,0 +1,260 @@
+"""Turn the rows of a file into rollouts."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from rewardlab.parsers.transcript import POLICY_ROLES, role_of
+from rewardlab.rewards import Rollout, Tags
+from rewardlab.scoring.columns import ABSENT, USUAL_NAMES, ColumnMap, dig, find_columns, list_columns, parse_column_map
+from rewardlab.scoring.errors import InputError, describe
+from rewardlab.scoring.records import AS_WRITTEN, Record
+from rewardlab.scoring.references import References
+from rewardlab.scoring.scored_format import KEY, MARK_COLUMN
+from rewardlab.scoring.sources import PathLike, Paths, find_files, read_records
+from rewardlab.scoring.trainer_logs import trainer_fields
+
+_YES_OR_NO = {
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "correct", "right", "pass"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "incorrect", "wrong", "fail"), False),
+}
+_KEPT_IN_INFO = ("label", "finish_reason")
+_PER_ROLLOUT = ("label", "id", "tokens", "truncated", "finish_reason")
+
+
+@dataclass(slots=True)
+class Row:
+    """One row of a file, and the rollouts in it: most often one."""
+
+    data: dict[str, Any]  # the row as it stands in the file
+    rollouts: list[Rollout]
+    labels: list[bool | None]  # for each rollout, whether it is known to be right
+    record: Record
+    is_list: bool = False  # whether it holds a list of completions, even a list of one
+    has_reference: bool = True  # whether it has a place for one, even an empty place
+
+    @property
+    def where(self) -> str:
+        return self.record.where
+
+    @property
+    def step(self) -> Any:
+        return self.rollouts[0].info.get("step") if self.rollouts else None
+
+    @property
+    def group(self) -> str:
+        return self.rollouts[0].group if self.rollouts else ""
+
+
+class RowReader:
+    """Knows which column is which. It pickles, so that workers can share the parsing."""
+
+    def __init__(
+        self,
+        columns: Mapping[str, str] | Iterable[str] | None = None,
+        *,
+        references: PathLike | None = None,
+        tags: Tags | None = None,
+    ) -> None:
+        self.columns: ColumnMap = parse_column_map(columns)
+        self.tags = tags
+        self.references: References | None = None
+        if references is not None:
+            self.references = References(references, self._reference_rows(references))
+
+    def records(self, paths: Paths) -> Iterator[Record]:
+        return read_records(find_files(paths), self.columns)
+
+    def read(self, record: Record) -> Row:
+        data = record.parse()
+        try:
+            fields, info = self._fields(data, record, self.columns)
+            reference = fields.get("reference")
+            if type(reference) is float or (type(reference) is list and float in map(type, reference)):
+                fields["reference"] = self._fields(record.parse(as_written=True), record, self.columns)[0]["reference"]
+            return self._row(data, record, fields, info)
+        except ValidationError as error:
+            cause = f"{describe(error)}. Mend the row, or name another column with --map FIELD=COLUMN"
+            raise InputError(f"{record.where}: {cause}") from None
+        except InputError as error:
+            raise InputError(f"{record.where}: {error}") from None
+
+    def _reference_rows(self, path: PathLike) -> Iterator[tuple[Record, dict[str, Any], dict[str, Any]]]:
+        for record in self.records(path):
+            data = record.parse(as_written=True)
+            usable = tuple(pair for pair in self.columns if pair[1] in data or dig(data, pair[1]) is not ABSENT)
+            yield record, *self._fields(data, record, usable)
+
+    def _fields(self, data: dict[str, Any], record: Record, mapped: ColumnMap) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Split a row into the fields that we know, and the rest."""
+        info = dict(data)
+        for column in record.source.encoded:
+            info[column] = _decoded(info.get(column), column)
+        if KEY in info or MARK_COLUMN in info:
+            info = {name: value for name, value in info.items() if name.partition(".")[0] != KEY}
+        cells, info = info, dict(info)
+        columns = find_columns(tuple(cells), mapped)
+        fields: dict[str, Any] = {}
+        for field, column in columns.items():
+            if column in cells:
+                fields[field] = cells[column]
+                if field not in _KEPT_IN_INFO:
+                    info.pop(column, None)
+            elif (value := dig(cells, column)) is not ABSENT:
+                fields[field] = value
+            elif field != "reference" or self.references is None:
+                raise InputError(f"no column {column!r}, which --map {field}= names; {list_columns(cells)}")
+        for field, value in trainer_fields(cells, fields, record.source).items():
+            if all(field != chosen for chosen, _ in mapped):
+                fields[field] = value
+        for field in ("tools", "info", "tokens"):
+            # These names are common, and a column that holds something else under one of them is the user's own.
+            if field in columns and not _fits(field, fields[field]) and (field, columns[field]) not in mapped:
+                info[columns[field]] = fields.pop(field)
+        if type(fields.get("tokens")) is list and not _is_list(fields.get("completion")):
+            info["tokens"] = fields.pop("tokens")  # token ids, which may take in the prompt and tool output
+        if isinstance(own := fields.pop("info", None), dict):
+            info.update(own)
+        if (step := fields.pop("step", None)) not in (None, ""):
+            info["step"] = int(step) if isinstance(step, str) and step.isdecimal() else _key(step)
+        return {field: value for field, value in fields.items() if value is not ABSENT}, info
+
+    def _row(self, data: dict[str, Any], record: Record, fields: dict[str, Any], info: dict[str, Any]) -> Row:
+        if "messages" in fields and "completion" not in fields:
+            fields["prompt"], fields["completion"] = _split_messages(fields["messages"])
+        if "completion" not in fields:
+            raise InputError(f"no completion; {list_columns(data)}. Pass --map completion={spare_column(data)}")
+        if self.references is not None:
+            fields["reference"], known = self.references.look_up(fields)
+            info = known | info
+        completion = fields["completion"]
+        is_list = _is_list(completion)
+        if not is_list:
+            rollouts, labels = [self._rollout(fields, info)], [yes_or_no(fields.get("label"))]
+        else:
+            each = [_one_of_many(fields, index) for index in range(len(completion))]
+            rollouts, labels = [self._rollout(one, info) for one in each], [yes_or_no(one.get("label")) for one in each]
+        return Row(data, rollouts, labels, record, is_list, "reference" in fields)
+
+    def _rollout(self, fields: dict[str, Any], info: dict[str, Any]) -> Rollout:
+        given = {"prompt": _text(fields.get("prompt")), "completion": _text(fields["completion"]), "info": info}
+        if (reference := fields.get("reference")) == reference:  # NaN is how pandas spells an empty cell
+            given["reference"] = reference
+        for field in ("id", "group_id"):
+            if field in fields:
+                given[field] = _key(fields[field])
+        if (tokens := fields.get("tokens")) not in (None, "") and tokens == tokens:
+            given["tokens"] = tokens
+        if fields.get("tools"):
+            given["tools"] = fields["tools"]
+        if "truncated" in fields:
+            given["truncated"] = bool(yes_or_no(fields["truncated"]))
+        elif fields.get("finish_reason") in ("length", "max_tokens", "model_length"):
+            given["truncated"] = True
+        if self.tags is not None:
+            given["tags"] = self.tags
+        return Rollout(**given)
+
+
+def read_rows(
+    paths: Paths,
+    columns: Mapping[str, str] | Iterable[str] | None = None,
+    *,
+    references: PathLike | None = None,
+    tags: Tags | None = None,
+) -> Iterator[Row]:
+    """Stream the rows of files, folders, globs or `-`. Columns that no field claims go into each rollout's `info`."""
+    reader = RowReader(columns, references=references, tags=tags)
+    return map(reader.read, reader.records(paths))
+
+
+def read_rollouts(
+    paths: Paths,
+    columns: Mapping[str, str] | Iterable[str] | None = None,
+    *,
+    references: PathLike | None = None,
+    tags: Tags | None = None,
+) -> Iterator[Rollout]:
+    """`read_rows`, for when only the rollouts matter."""
+    return (rollout for row in read_rows(paths, columns, references=references, tags=tags) for rollout in row.rollouts)
+
+
+def yes_or_no(value: object) -> bool | None:
+    if value is None or isinstance(value, bool):
+        return value
+    return _YES_OR_NO.get(str(value).strip().lower()) if isinstance(value, str | int | float) else None
+
+
+def spare_column(data: Mapping[str, Any]) -> str:
+    """The column to suggest for `--map`, if only one has no use yet."""
+    spare = data.keys() - find_columns(tuple(data), ()).values() - USUAL_NAMES.keys()
+    return spare.pop() if len(spare) == 1 else "COLUMN"
+
+
+def _decoded(cell: Any, column: str) -> Any:
+    if not isinstance(cell, str) or not cell.strip():
+        return cell
+    try:
+        return AS_WRITTEN.decode(cell)
+    except (ValueError, RecursionError):
+        raise InputError(f"the column {column!r} holds JSON in earlier rows, but not in this one") from None
+
+
+def _fits(field: str, value: Any) -> bool:
+    if value is None or value == "":
+        return True
+    if field == "tools":
+        return isinstance(value, list) and all(isinstance(tool, dict) for tool in value)
+    if field == "info":
+        return isinstance(value, dict)
+    return _is_count(value) or (isinstance(value, list) and all(map(_is_count, value)))
+
+
+def _is_list(completion: Any) -> bool:
+    """Whether these are several completions, and not the messages of one."""
+    return type(completion) is list and not all(type(message) is dict for message in completion)
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, str) and value.strip().replace(".", "", 1).isdecimal())
+
+
+def _text(value: Any) -> Any:
+    if type(value) is str:
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, int | float):
+        return json.dumps(value)
+    return [value] if isinstance(value, dict) and "role" in value else value
+
+
+def _key(value: Any) -> str | int | None:
+    if type(value) is str or type(value) is int:
+        return None if value == "" else value
+    if value is None or value != value:
+        return None
+    return int(value) if isinstance(value, float) and value.is_integer() else json.dumps(value, sort_keys=True)
+
+
+def _split_messages(messages: Any) -> tuple[Any, Any]:
+    """The prompt is all that comes before the policy first speaks."""
+    if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
+        raise InputError('messages must be a list of objects, as in [{"role": "user", "content": ...}]')
+    messages = [{"role": m["from"], "content": m.get("value")} if "from" in m else m for m in messages]
+    start = next((at for at, message in enumerate(messages) if role_of(message) in POLICY_ROLES), len(messages))
+    return messages[:start], messages[start:]
+
+
+def _one_of_many(fields: dict[str, Any], index: int) -> dict[str, Any]:
+    one = fields | {"completion": fields["completion"][index]}
+    count = len(fields["completion"])
+    for field in _PER_ROLLOUT:
+        if isinstance(values := fields.get(field), list):
+            if len(values) != count:
+                raise InputError(f"{count} completions but {len(values)} values of {field}. Give one for each")
+            one[field] = values[index]
+    return one
