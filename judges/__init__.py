@@ -1,0 +1,28 @@
+"""Rewards that ask a model."""
+
+from rewardlab.judges.dry_run import estimate
+from rewardlab.judges.errors import AccessDenied, JudgeError, SpendingCapReached, UnknownModel
+from rewardlab.judges.pairwise import PairwiseJudge, Preference
+from rewardlab.judges.panel import Panel
+from rewardlab.judges.rank import RankJudge
+from rewardlab.judges.reference import ReferenceJudge
+from rewardlab.judges.reward_model import RewardModel
+from rewardlab.judges.rubric import Criterion, RubricJudge
+from rewardlab.judges.turn import TurnJudge
+
+__all__ = [
+    "AccessDenied",
+    "Criterion",
+    "JudgeError",
+    "PairwiseJudge",
+    "Panel",
+    "Preference",
+    "RankJudge",
+    "ReferenceJudge",
+    "RewardModel",
+    "RubricJudge",
+    "SpendingCapReached",
+    "TurnJudge",
+    "UnknownModel",
+    "estimate",
+]

@@ -1,0 +1,117 @@
+"""The one client of a process. Every question passes through it, on one lasting event loop."""
+
+import asyncio
+import hashlib
+import json
+import os
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from rewardlab.judges.cache import VerdictCache
+from rewardlab.judges.dry_run import DryRun, current_dry_run
+from rewardlab.judges.limits import Budget, Throttle
+from rewardlab.judges.question import Question, Ruling
+from rewardlab.judges.tools import Tool
+from rewardlab.rewards.event_loop import LoopThread
+from rewardlab.rewards.score import Usage
+
+if TYPE_CHECKING:
+    from rewardlab.judges.judge import Judge
+
+T = TypeVar("T")
+
+LOOP = LoopThread("rewardlab-judges")
+_REUSED = Usage(cached=1)
+
+
+class Model(Protocol):
+    @property
+    def identity(self) -> object:
+        """All that decides a verdict, besides the request."""
+
+    def request(self, question: Question) -> Any: ...
+    def estimate(self, request: Any) -> Usage: ...
+    async def rule(self, question: Question, request: Any) -> Ruling: ...
+
+
+@dataclass
+class _Flight:
+    task: "asyncio.Task[Ruling]"
+    waiting: int = 0
+
+
+class Client:
+    """Judges with the same model and limits share those limits, and judges with the same `max_cost` share that."""
+
+    def __init__(self) -> None:
+        self._shared: dict[Hashable, Any] = {}
+        self._flights: dict[tuple[Model, Path | None, bytes], _Flight] = {}
+
+    def _share(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._shared:
+            self._shared[key] = make()
+        shared: T = self._shared[key]
+        return shared
+
+    def _open(self, judge: "Judge") -> tuple[Model, bytes]:
+        model: Model
+        if judge.is_local:
+            from rewardlab.judges.local import LocalModel
+
+            model = self._share((LocalModel, judge.model, judge.device), lambda: LocalModel(judge.model, judge.device))
+        else:
+            from rewardlab.judges.remote import RemoteModel
+
+            limits, cap = (judge.concurrency, judge.requests_per_minute), judge.max_cost
+            model = RemoteModel(
+                judge,
+                judge.api_key.get_secret_value() if judge.api_key else None,
+                [Tool(function) for function in judge.tools],
+                judge.max_steps,
+                self._share((Throttle, judge.model, judge.api_base, limits), lambda: Throttle(*limits)),
+                self._share((Budget, cap), lambda: Budget(cap)) if cap else None,
+            )
+        return model, json.dumps(model.identity, sort_keys=True).encode()
+
+    async def ask(self, judge: "Judge", question: Question, dry_run: DryRun | None) -> Ruling:
+        model, identity = self._share(judge.connection, lambda: self._open(judge))
+        path = judge.cache
+        cache = self._share((VerdictCache, path), lambda: VerdictCache(path.expanduser())) if path else None
+        request = model.request(question)
+        key = hashlib.sha256(identity + json.dumps(request, sort_keys=True).encode()).digest()
+        if cache and (stored := cache.get(key)):
+            return dry_run.count_cached(stored) if dry_run else replace(stored, usage=_REUSED)
+        if dry_run:
+            return dry_run.count(key, question, model.estimate(request))
+
+        async def fetch() -> Ruling:
+            ruling = await model.rule(question, request)
+            if cache and ruling.blame is None:
+                cache.put(key, ruling)
+            return ruling
+
+        route = (model, path, key)
+        joined = route in self._flights
+        if not joined:
+            self._flights[route] = _Flight(asyncio.create_task(fetch()))
+        flight = self._flights[route]
+        flight.waiting += 1
+        try:
+            ruling = await asyncio.shield(flight.task)  # one caller that gives up must not fail the others
+        finally:
+            flight.waiting -= 1
+            if not flight.waiting:
+                del self._flights[route]
+                flight.task.cancel()
+        return replace(ruling, usage=_REUSED) if joined else ruling
+
+
+# A forked child gets a client of its own, and keeps its parent's so that no inherited socket or database is closed.
+_CLIENTS: dict[int, Client] = {}
+
+
+async def ask(judge: "Judge", question: Question) -> Ruling:
+    client = _CLIENTS.get(os.getpid()) or _CLIENTS.setdefault(os.getpid(), Client())
+    return await asyncio.wrap_future(LOOP.submit(client.ask(judge, question, current_dry_run.get())))

@@ -1,0 +1,55 @@
+"""Whose fault an HTTP error is."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from rewardlab.judges.errors import AccessDenied, Outage, Refused, Rejected, UnknownModel
+
+_TOO_LONG = re.compile(r"context.{0,20}(length|window|size)|(prompt|input) is too long|too many tokens", re.I)
+_FILTERED = re.compile(r"content.{0,12}(filter|polic)|moderation|flagged|safety|invalid_prompt", re.I)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
+_BAD_KEY = re.compile(
+    r"(invalid|incorrect|missing).{0,20}api.?key|api.?key.{0,20}(invalid|not valid|must be set)", re.I
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|model\b.{0,120}(not found|not exist)|(invalid|unknown|not a valid) model", re.I
+)
+
+
+def error_for(status: int, message: str, headers: Mapping[str, str], *, where: str, has_answered: bool) -> Exception:
+    """`has_answered` says that this key and model have worked, so that a complaint is more likely about the text."""
+    said = f"HTTP {status}: {' '.join(message.split())[:400]}"
+    if status == 401 or (not has_answered and _BAD_KEY.search(message)):
+        # What the server said is left out, as it often repeats part of the key.
+        return AccessDenied(
+            f"{where} refused the API key, or got none (HTTP {status}). "
+            "Set the provider's variable, such as OPENAI_API_KEY, or pass api_key"
+        )
+    if status == 402 or (status in (400, 429) and _NO_CREDIT.search(message)):
+        return AccessDenied(f"{where}: the account has no credit left ({said})")
+    if status in (408, 409, 425, 429) or status >= 500:
+        return Outage(said, retry_after(headers))
+    if status in (404, 405) or 300 <= status < 400 or (not has_answered and _NO_MODEL.search(message)):
+        return UnknownModel(
+            f"{where} was not found ({said}). Check the model's name, and api_base, which usually ends in /v1"
+        )
+    if status == 413 or _TOO_LONG.search(message):
+        return Refused(f"too long for the judge ({said})")
+    if _FILTERED.search(message):
+        return Refused(f"stopped by a content filter ({said})")
+    return Rejected(said)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    named = {name.lower(): value for name, value in headers.items()}
+    try:
+        wait = float(named["retry-after-ms"]) / 1000 if "retry-after-ms" in named else float(named["retry-after"])
+    except (KeyError, ValueError):
+        try:
+            wait = parsedate_to_datetime(named["retry-after"]).timestamp() - time.time()
+        except (KeyError, ValueError):
+            return None
+    return max(wait, 0.0) if math.isfinite(wait) else None

@@ -1,0 +1,105 @@
+"""The settings that every judge shares: which model, how to ask it, and within what limits."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from rewardlab.judges.prices import Price, listed_price
+
+LOCAL_PREFIX = "hf:"
+
+
+class ModelOptions(BaseModel):
+    # Inputs are hidden so that a validation error can't print a key.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
+
+    model: str  # as litellm names it, or hf:NAME to run it in this process
+    api_base: str | None = None
+    api_key_env: str | None = None  # the variable that holds the key, where it is not the provider's usual one
+    device: str | None = None  # for hf: models; by default a GPU if there is one
+
+    temperature: NonNegativeFloat = 0.0
+    seed: int | None = None  # tells samples of one question apart, in the cache too
+    reasoning_effort: str | None = None
+    max_tokens: PositiveInt | None = None  # of a reply; by default 1,024, or 16,384 for a reasoning model
+    soft: bool = False  # pay the probability of yes, where the model gives one
+
+    show_reasoning: bool = False  # a judge that reads the policy's reasoning teaches it to reason for the judge
+    max_chars: int = Field(100_000, ge=100)  # a longer transcript scores the floor
+    max_result_chars: int = Field(8_000, ge=100)  # a longer tool result loses its middle
+
+    concurrency: PositiveInt = 64
+    requests_per_minute: PositiveFloat | None = None
+    timeout: PositiveFloat = 120.0  # seconds for one whole request
+    retries: NonNegativeInt = 3  # for one verdict, whatever went wrong
+    cache: Path | None = None
+    max_cost: PositiveFloat | None = None  # US dollars
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None  # US dollars a million tokens: input, output
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_model(cls, model: str) -> str:
+        if not model.removeprefix(LOCAL_PREFIX).strip() or (model.endswith("/") and not model.startswith(LOCAL_PREFIX)):
+            raise ValueError("name a model, as in 'openai/NAME', 'anthropic/NAME' or 'hf:NAME'")
+        return model.strip()
+
+    @field_validator("api_base")
+    @classmethod
+    def _is_a_plain_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("give a whole URL, as in http://localhost:8000/v1")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("the URL is printed and logged, so it may hold no password or query; pass the key apart")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @model_validator(mode="after")
+    def _fit_the_model(self) -> Self:
+        if self.is_local:
+            for setting in ("api_base", "reasoning_effort", "temperature"):
+                if getattr(self, setting):
+                    raise ValueError(
+                        f"{self.model} runs in this process and its verdict is read from its logits, so {setting} "
+                        "does not apply. Drop it, or serve the model and name it openai/NAME with api_base"
+                    )
+        elif self.max_cost is not None and self.known_price is None:
+            raise ValueError(
+                f"max_cost can't be kept, because the price of {self.model} is unknown. "
+                "Give price=(INPUT, OUTPUT) in US dollars a million tokens"
+            )
+        if self.api_key_env and not os.environ.get(self.api_key_env):
+            # The name is not repeated: it may be the key itself, given by mistake.
+            raise ValueError("api_key_env takes the name of an environment variable, and that one is not set")
+        return self
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.startswith(LOCAL_PREFIX)
+
+    @property
+    def known_price(self) -> Price | None:
+        if self.price is not None:
+            return Price(self.price[0] / 1e6, self.price[1] / 1e6)
+        return Price(0.0, 0.0) if self.is_local else listed_price(self.model)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        fields = type(self).model_fields
+        return ((name, value) for name, value in super().__repr_args__() if value != fields[name or ""].default)

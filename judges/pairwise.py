@@ -1,0 +1,144 @@
+"""Ask a model which of two responses is better, in both orders."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt
+
+from rewardlab.judges.fence import Passage
+from rewardlab.judges.judge import Judge
+from rewardlab.judges.question import read_prompt
+from rewardlab.judges.transcript import owned_by, reference_passages, response_passages
+from rewardlab.rewards.event_loop import LoopThread, gather
+from rewardlab.rewards.protocol import GroupReward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score, Usage
+
+Response = tuple[Passage, ...]
+_SHARES = {"a": 1.0, "tie": 0.5, "b": 0.0}
+_LOOP = LoopThread("rewardlab-pairs")
+
+
+@dataclass(frozen=True)
+class Preference:
+    """One verdict on one pair, in the order shown. `winner` is None when it failed, and `reason` then says why."""
+
+    winner: Literal["a", "b", "tie"] | None
+    probability: float | None = None  # that a is better, where the model gives one
+    reason: str = ""
+    raw: str = ""  # the judge's whole reply
+    outage: bool = False  # it failed whatever the text
+    usage: Usage = field(default_factory=Usage)  # `usage.seconds` is the latency
+
+
+class PairwiseJudge(Judge, GroupReward):
+    """Pay each rollout the share of its comparisons that it wins. Each pair is asked in both orders; a tie is half.
+
+    A model's taste for long answers passes straight into this reward. A rollout with no group is compared with its
+    reference, as all are under `against="reference"`.
+    """
+
+    question: str = Field("Which response is better?", pattern=r"\S")
+    against: Literal["group", "reference"] = "group"
+    neighbours: PositiveInt | None = None  # meet only this many on each side, in a shuffled ring: for large groups
+    show_reference: bool = True
+
+    def __init__(self, model: str | None = None, **settings: Any) -> None:
+        super().__init__(**(settings if model is None else {"model": model, **settings}))
+
+    @property
+    def needs_group(self) -> bool:
+        return self.against == "group"
+
+    def compare(self, a: Rollout, b: Rollout) -> Preference:
+        """Ask once, showing `a` first. The prompt and the reference are taken from `a`."""
+        return _LOOP.run(self.acompare(a, b))
+
+    async def acompare(self, a: Rollout, b: Rollout) -> Preference:
+        task = self._task(a, with_reference=self.show_reference)
+        return await self._compare(task, response_passages(a, self), response_passages(b, self))
+
+    async def _compare(self, task: Sequence[Passage], a: Response, b: Response) -> Preference:
+        unfit_a, unfit_b = self._unfit(a), self._unfit(b)
+        if unfit := unfit_a or unfit_b:
+            return Preference("tie" if unfit_a and unfit_b else "b" if unfit_a else "a", reason=unfit.reason)
+        if a == b:
+            return Preference("tie", reason="the responses are the same")
+        passages = [*task, *owned_by("A", a), *owned_by("B", b)]
+        ruling = await self._ask(read_prompt("pairwise", question=self.question), passages, "choice", ("A", "B"))
+        winner = None if ruling.blame else ruling.verdict.lower()
+        return Preference(winner, ruling.probability, ruling.reason, ruling.raw, ruling.blame == "outage", ruling.usage)
+
+    async def score_group(self, group: Sequence[Rollout]) -> list[Score]:
+        if self.against == "reference" or len(group) == 1:
+            return await gather(map(self._against_reference, group))
+        task = self._task(group[0], with_reference=self.show_reference)
+        responses = [response_passages(rollout, self) for rollout in group]
+        pairs = self._pairs(responses)
+        verdicts = await gather(self._compare(task, responses[a], responses[b]) for a, b in pairs)
+        bouts: list[list[tuple[int, Preference, bool]]] = [[] for _ in group]
+        for (a, b), verdict in zip(pairs, verdicts, strict=True):
+            bouts[a].append((b, verdict, True))
+            bouts[b].append((a, verdict, False))
+        # A text that breaks every comparison that is put to the model is the cause, and must not drag its rivals down.
+        asked = [[v for rival, v, _ in own if responses[rival] != responses[at]] for at, own in enumerate(bouts)]
+        asked = [[v for v in own if v.winner is None or v.raw] for own in asked]
+        culprits = {at for at, own in enumerate(asked) if own and all(v.winner is None and not v.outage for v in own)}
+        return [
+            self._unfit(responses[at])
+            or self._share(
+                [
+                    (_FORFEITS[first] if rival in culprits and at not in culprits else verdict, first)
+                    for rival, verdict, first in own
+                ],
+                usage=sum((verdict.usage for _, verdict, first in own if first), Usage()),
+                broke=at in culprits,
+            )
+            for at, own in enumerate(bouts)
+        ]
+
+    def _pairs(self, responses: Sequence[Response]) -> list[tuple[int, int]]:
+        ring = sorted(range(len(responses)), key=lambda at: hashlib.sha256(ascii(responses[at]).encode()).digest())
+        reach = min(self.neighbours or len(ring), len(ring) // 2)
+        met = {(a, ring[(place + step) % len(ring)]) for place, a in enumerate(ring) for step in range(1, reach + 1)}
+        return sorted(met | {(b, a) for a, b in met})
+
+    async def _against_reference(self, rollout: Rollout) -> Score:
+        references = reference_passages(rollout.reference)
+        if not references:
+            if self.against == "reference":
+                return Score(value=None, status="failed", reason="the reference is empty")
+            return Score(value=None, status="skipped", reason="nothing to compare with: no group and no reference")
+        own, rival = response_passages(rollout, self), (Passage("response", references[0].text),)
+        if self._unfit(rival):
+            return Score(value=None, status="failed", reason="the reference is longer than max_chars")
+        if unfit := self._unfit(own):
+            return unfit
+        task = self._task(rollout, with_reference=False)
+        first, second = await gather([self._compare(task, own, rival), self._compare(task, rival, own)])
+        broke = any(verdict.winner is None and not verdict.outage for verdict in (first, second))
+        return self._share([(first, True), (second, False)], usage=first.usage + second.usage, broke=broke)
+
+    def _share(self, bouts: Sequence[tuple[Preference, bool]], *, usage: Usage, broke: bool) -> Score:
+        """`bouts` are verdicts, each with whether this rollout was shown first. One that failed on the text is lost."""
+        failed = [verdict for verdict, _ in bouts if verdict.winner is None]
+        if broke:
+            reason = next(verdict.reason for verdict in failed if not verdict.outage)
+            return Score(value=0.0, status="failed", reason=reason, usage=usage)
+        if outage := next((verdict for verdict in failed if verdict.outage), None):
+            return Score(value=None, status="failed", reason=outage.reason, usage=usage)
+        points = [self._points(verdict, first) for verdict, first in bouts]
+        reason = f"won {sum(points):.3g} of {len(points)} comparisons" + (f"; {len(failed)} failed" if failed else "")
+        return Score(value=fmean(points), reason=reason, usage=usage)
+
+    def _points(self, verdict: Preference, first: bool) -> float:
+        if verdict.winner is None:
+            return 0.0
+        share = verdict.probability if self.soft and verdict.probability is not None else _SHARES[verdict.winner]
+        return share if first else 1 - share
+
+
+_FORFEITS = {True: Preference("a"), False: Preference("b")}

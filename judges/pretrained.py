@@ -1,0 +1,120 @@
+"""Load a Hugging Face model, and run it in batches."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rewardlab.judges.errors import UnknownModel
+from rewardlab.judges.options import LOCAL_PREFIX
+from rewardlab.rewards.extras import require
+
+T = TypeVar("T")
+
+_BATCH_TOKENS = {"cpu": 2_048}  # larger batches only fall out of a CPU's caches
+_GPU_BATCH_TOKENS = 16_384
+_UNSTATED_CONTEXT = 2_048  # for T5, whose positions are relative
+
+
+class Pretrained:
+    """`name` is a folder or a name on the hub. Code that comes with a model is never run."""
+
+    def __init__(self, name: str, device: str | None) -> None:
+        self.name = os.path.expanduser(name.removeprefix(LOCAL_PREFIX))  # noqa: PTH111
+        self._device = device
+
+    @cached_property
+    def config(self) -> Any:
+        return self._load("AutoConfig")
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self._load("AutoTokenizer")
+
+    @cached_property
+    def device(self) -> Any:
+        torch = require("torch", extra="train")
+        try:
+            return torch.empty(0, device=self._device or ("cuda" if torch.cuda.is_available() else "cpu")).device
+        except (RuntimeError, AssertionError) as error:
+            raise UnknownModel(f"can't run {self.name} on the device {self._device!r}: {error}") from None
+
+    @cached_property
+    def revision(self) -> object:
+        """What changes when the weights do."""
+        folder = Path(self.name)
+        if not folder.is_dir():
+            hub = require("transformers", extra="train").utils
+            self.config  # noqa: B018  # fails clearly if there is no such model
+            return Path(hub.cached_file(self.name, "config.json")).parent.name
+        files = sorted(path for path in folder.iterdir() if path.is_file() and ".sqlite" not in path.name)
+        return [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+
+    @cached_property
+    def context(self) -> int:
+        """The most tokens that the model takes."""
+        positions = getattr(self.config.get_text_config(), "max_position_embeddings", None)
+        return int(min(positions, self.tokenizer.model_max_length) if positions else _UNSTATED_CONTEXT)
+
+    def weights(self, auto_class: str) -> Any:
+        torch = require("torch", extra="train")
+        dtype = torch.float32 if self.device.type == "cpu" else "auto"  # most CPUs emulate half precision, slowly
+        model, report = self._load(auto_class, dtype=dtype, output_loading_info=True)
+        if missing := sorted(report["missing_keys"]):
+            raise UnknownModel(
+                f"{self.name} has no weights for {', '.join(missing[:3])}, so its scores would be random. "
+                "A judge needs an instruct model, and RewardModel one with a trained classification head"
+            )
+        return model.to(self.device).eval()
+
+    def _load(self, auto_class: str, **settings: Any) -> Any:
+        require("torch", extra="train")
+        transformers = require("transformers", extra="train")
+        try:
+            return getattr(transformers, auto_class).from_pretrained(self.name, trust_remote_code=False, **settings)
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0][:300]
+            raise UnknownModel(f"can't load {self.name!r} as a folder or from Hugging Face: {cause}") from None
+
+    def defuse(self, text: str) -> str:
+        """Break up the spellings of this model's control tokens, which its tokenizer would take for the real ones."""
+        text = text.encode(errors="replace").decode()  # tokenizers reject lone surrogates
+        for token in self._control_tokens:
+            if token in text:
+                text = text.replace(token, f"{token[0]} {token[1:]}")
+        return text
+
+    @cached_property
+    def _control_tokens(self) -> list[str]:
+        added = self.tokenizer.added_tokens_decoder.values()
+        return [token.content for token in added if token.special or token.content.startswith("<")]
+
+    def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+        """Positions, grouped by like length so that little is padding."""
+        limit, batch = _BATCH_TOKENS.get(self.device.type, _GPU_BATCH_TOKENS), list[int]()
+        for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+            if batch and (len(batch) + 1) * lengths[position] > limit:
+                yield batch
+                batch = []
+            batch.append(position)
+        if batch:
+            yield batch
+
+    def pad(self, rows: Sequence[Sequence[int]], filler: int, *, left: bool = False) -> Any:
+        width = max(map(len, rows))
+        padding = ([filler] * (width - len(row)) for row in rows)
+        padded = [[*pad, *row] if left else [*row, *pad] for row, pad in zip(rows, padding, strict=True)]
+        return require("torch", extra="train").tensor(padded, device=self.device)
+
+
+_WORKERS: dict[int, Any] = {}
+
+
+async def on_model_thread(work: Callable[[], T]) -> T:
+    """Models take turns on one thread: each already uses every core, and transformers can't load two at once."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    worker = _WORKERS.get(os.getpid()) or _WORKERS.setdefault(os.getpid(), ThreadPoolExecutor(1, "rewardlab-models"))
+    return await asyncio.get_running_loop().run_in_executor(worker, work)

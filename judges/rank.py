@@ -1,0 +1,87 @@
+"""Ask a model to grade a whole group in one call."""
+
+import hashlib
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import Any
+
+from pydantic import Field
+
+from rewardlab.judges.fence import Passage
+from rewardlab.judges.judge import Judge
+from rewardlab.judges.question import TOP_GRADE, Ruling, read_prompt
+from rewardlab.judges.transcript import owned_by, response_passages
+from rewardlab.rewards.event_loop import gather
+from rewardlab.rewards.protocol import GroupReward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score, Usage
+
+Response = tuple[Passage, ...]
+
+
+class RankJudge(Judge, GroupReward):
+    """Pay each rollout its grade, from 0 to 1, from one call that shows the group in shuffled order.
+
+    Grades compare only within a group. One response can sway the grades of the others, which `PairwiseJudge` limits.
+    """
+
+    question: str = Field("Which responses are best?", pattern=r"\S")
+    show_reference: bool = True
+
+    def __init__(self, model: str | None = None, **settings: Any) -> None:
+        super().__init__(**(settings if model is None else {"model": model, **settings}))
+
+    async def score_group(self, group: Sequence[Rollout]) -> list[Score]:
+        task = self._task(group[0], with_reference=self.show_reference)
+        responses = [response_passages(rollout, self) for rollout in group]
+        scores = {response: unfit for response in responses if (unfit := self._unfit(response))}
+        graded, usage = await self._grade(task, self._shuffled(set(responses) - scores.keys()))
+        # The call is the group's, so it is booked once.
+        payer = next((at for at, response in enumerate(responses) if response in graded), None)
+        scores |= graded
+        return [
+            scores[r].model_copy(update={"usage": usage}) if at == payer else scores[r]
+            for at, r in enumerate(responses)
+        ]
+
+    def _shuffled(self, responses: set[Response]) -> list[Response]:
+        """An order that no one response can choose, and the same on every run, so that the cache finds it."""
+        salt = hashlib.sha256(ascii([self.seed, sorted(responses)]).encode()).digest()
+        return sorted(responses, key=lambda response: hashlib.sha256(salt + ascii(response).encode()).digest())
+
+    async def _grade(self, task: Sequence[Passage], shown: list[Response]) -> tuple[dict[Response, Score], Usage]:
+        if not shown:
+            return {}, Usage()
+        ruling = await self._call(task, shown)
+        scores, usage = _scores(shown, ruling), ruling.usage
+        if ruling.blame == "text" and len(shown) > 1:
+            # If all took the floor, the one that broke the call would escape its low grade. So find it.
+            alone = await gather(self._call(task, [response]) for response in shown)
+            usage = sum((single.usage for single in alone), usage)
+            for response, single in zip(shown, alone, strict=True):
+                scores |= _scores([response], single)
+            sound = [response for response in shown if scores[response].status == "scored"]
+            if 1 < len(sound) < len(shown):
+                again = await self._call(task, sound)
+                scores, usage = scores if again.blame else scores | _scores(sound, again), usage + again.usage
+        return scores, usage
+
+    async def _call(self, task: Sequence[Passage], shown: Sequence[Response]) -> Ruling:
+        if self.is_local and len(shown) > len(ascii_uppercase):
+            raise ValueError(f"an hf: model ranks at most 26 responses, not {len(shown)}; use PairwiseJudge")
+        owners = _names(len(shown))
+        passages = [passage for pair in zip(owners, shown, strict=True) for passage in owned_by(*pair)]
+        return await self._ask(read_prompt("rank", question=self.question), [*task, *passages], "grades", owners)
+
+
+def _names(count: int) -> list[str]:
+    return list(ascii_uppercase[:count]) if count <= len(ascii_uppercase) else [str(n + 1) for n in range(count)]
+
+
+def _scores(shown: Sequence[Response], ruling: Ruling) -> dict[Response, Score]:
+    if ruling.blame:
+        return dict.fromkeys(shown, ruling.failure(0.0).model_copy(update={"usage": None}))
+    return {
+        response: Score(value=grade / TOP_GRADE, reason=f"shown as {name}. {ruling.reason}")
+        for response, grade, name in zip(shown, ruling.verdict, _names(len(shown)), strict=True)
+    }

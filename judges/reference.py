@@ -1,0 +1,35 @@
+"""Ask a model whether an answer means the same as the reference."""
+
+from typing import Any
+
+from rewardlab.judges.fence import Passage
+from rewardlab.judges.judge import Judge
+from rewardlab.judges.question import read_prompt
+from rewardlab.judges.transcript import clip, is_blank, reference_passages
+from rewardlab.rewards.protocol import RolloutReward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score
+
+
+class ReferenceJudge(Judge, RolloutReward):
+    """Pay 1 when a model finds that the final reply matches the reference.
+
+    Alone it reads the whole reply, where confident prose can sway it. Behind `Fallback` it reads only the answer.
+    """
+
+    def __init__(self, model: str | None = None, **settings: Any) -> None:
+        super().__init__(**(settings if model is None else {"model": model, **settings}))
+
+    async def score_one(self, rollout: Rollout) -> Score:
+        references = reference_passages(rollout.reference)
+        if not references:
+            return Score(value=None, status="failed", reason="the reference is empty")
+        reply, response = rollout.final_text, []
+        if not is_blank(reply) or any(reply == reference.text for reference in references):
+            response.append(Passage("response", reply))
+            if self.show_reasoning and rollout.turns[-1].reasoning:
+                response.insert(0, Passage("reasoning", rollout.turns[-1].reasoning))
+        if unfit := self._unfit(response):
+            return unfit
+        question = [Passage("question", clip(rollout.question, self.max_chars))] if rollout.question.strip() else []
+        return self._yes_or_no(await self._ask(read_prompt("reference"), question + references + response))

@@ -1,0 +1,171 @@
+"""Score with a sequence-classification head."""
+
+import math
+import time
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveInt, field_validator
+
+from rewardlab.judges.dry_run import current_dry_run
+from rewardlab.judges.errors import UnknownModel
+from rewardlab.judges.options import LOCAL_PREFIX
+from rewardlab.judges.pretrained import Pretrained, on_model_thread
+from rewardlab.judges.transcript import is_idle
+from rewardlab.parsers.transcript import content_text, role_of
+from rewardlab.rewards.extras import require
+from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score, Usage
+
+LOGIT_BOUND = 100.0  # gives raw logits a floor, far below any that a trained head reaches
+_GOOD_LABELS = frozenset({"label_1", "positive", "correct", "good", "chosen", "yes", "true", "1"})
+
+
+class RewardModel(Reward):
+    """Pay the probability that a classification head gives the response, or with `raw` its logit.
+
+    A policy that trains long against one finds its blind spots. A response that does not fit in the model's context
+    scores the floor, since a fault could hide in the part that was cut.
+    """
+
+    model: str = Field(pattern=r"\S")  # hf:NAME, or a folder
+    raw: bool = False
+    label: str | int | None = None  # which class is the good one, for a head with several
+    max_tokens: PositiveInt | None = None  # by default the model's context
+    show_reasoning: bool = False
+    device: str | None = None
+
+    def __init__(self, model: str | Path | None = None, **settings: Any) -> None:
+        super().__init__(**(settings if model is None else {"model": model, **settings}))
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _can_be_found(cls, model: object) -> object:
+        if not isinstance(model, str | Path):
+            return model
+        if not str(model).startswith(LOCAL_PREFIX) and not Path(model).expanduser().joinpath("config.json").is_file():
+            raise ValueError(f"{model} is not a folder with a config.json. For a model on the hub, write hf:NAME")
+        return str(model)
+
+    @property
+    def floor(self) -> float:
+        return -LOGIT_BOUND if self.raw else 0.0
+
+    @property
+    def ceiling(self) -> float:
+        return LOGIT_BOUND if self.raw else 1.0
+
+    @property
+    def is_async(self) -> bool:
+        return True
+
+    async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        if current_dry_run.get():
+            return [Score(value=self.ceiling)] * len(rollouts)
+        head = await on_model_thread(partial(_head, self.model, self.device))
+        encode = partial(encode_rollout, head.source, max_tokens=self.max_tokens, show_reasoning=self.show_reasoning)
+        encoded = await on_model_thread(lambda: [encode(rollout) for rollout in rollouts])
+        scores = {at: Score(value=self.floor, reason=row) for at, row in enumerate(encoded) if isinstance(row, str)}
+        rows = [(at, row) for at, row in enumerate(encoded) if not isinstance(row, str)]
+        for batch in head.source.batches([len(row["input_ids"]) for _, row in rows]):
+            started = time.perf_counter()
+            logits = await on_model_thread(partial(head.logits, [rows[at][1] for at in batch], self.label))
+            seconds = (time.perf_counter() - started) / len(batch)
+            for (at, row), logit in zip((rows[at] for at in batch), logits, strict=True):
+                scores[at] = self._score(logit, Usage(calls=1, input_tokens=len(row["input_ids"]), seconds=seconds))
+        return [scores[at] for at in range(len(rollouts))]
+
+    def _score(self, logit: float, usage: Usage) -> Score:
+        if math.isnan(logit):
+            return Score(value=self.floor, status="failed", reason="the model's logit is not a number", usage=usage)
+        logit = min(max(logit, -LOGIT_BOUND), LOGIT_BOUND)
+        return Score(value=logit if self.raw else 1 / (1 + math.exp(-logit)), reason=f"logit {logit:.3f}", usage=usage)
+
+
+def encode_rollout(
+    source: Pretrained, rollout: Rollout, *, max_tokens: int | None = None, show_reasoning: bool = False
+) -> dict[str, list[int]] | str:
+    """The model's inputs, or why the rollout scores the floor. Training must encode with this too.
+
+    With a chat template the rollout is a conversation. Without one it is a pair of texts, question and response.
+    A prompt that takes more than half of the context loses its start.
+    """
+    if all(map(is_idle, rollout.turns)):
+        return "the response is empty"
+    tokenizer, limit = source.tokenizer, min(max_tokens or source.context, source.context)
+    exchange = _exchange(rollout, show_reasoning)
+    if tokenizer.chat_template and not isinstance(rollout.prompt, str):
+        prompt = [(role_of(message), content_text(message.get("content"))) for message in rollout.prompt]
+    else:
+        prompt = [("user", rollout.question)]
+    if len(tokenizer.tokenize(source.defuse("\n".join(text for _, text in prompt)), verbose=False)) > limit // 2:
+        kept = tokenizer.encode(source.defuse(rollout.question), add_special_tokens=False, verbose=False)
+        prompt = [("user", tokenizer.decode(kept[-(limit // 2) :]))]
+    if tokenizer.chat_template:
+        messages = [{"role": role, "content": source.defuse(text)} for role, text in prompt + exchange]
+        text = tokenizer.apply_chat_template(messages, tokenize=False)
+        inputs = tokenizer(text, add_special_tokens=False, verbose=False)
+    else:
+        question, response = source.defuse(prompt[0][1]), source.defuse("\n".join(text for _, text in exchange))
+        joint = "" if tokenizer.num_special_tokens_to_add(pair=True) else "\n\n"
+        inputs = tokenizer(question + joint, response, verbose=False)
+    if (length := len(inputs["input_ids"])) > limit:
+        return f"too long to judge: {length} tokens, past {limit}"
+    return dict(inputs)
+
+
+def _exchange(rollout: Rollout, show_reasoning: bool) -> list[tuple[str, str]]:
+    messages = []
+    for turn in rollout.turns:
+        said = [turn.reasoning if show_reasoning else "", turn.text, *(f"{c.name}: {c.raw}" for c in turn.calls)]
+        messages.append(("assistant", "\n".join(filter(None, said))))
+        if heard := "\n".join(filter(None, [*(result.text for result in turn.results), turn.reply])):
+            messages.append(("user", heard))
+    return messages
+
+
+class _Head:
+    def __init__(self, source: Pretrained) -> None:
+        self.source = source
+
+    @cached_property
+    def _model(self) -> Any:
+        return self.source.weights("AutoModelForSequenceClassification")
+
+    def logits(self, rows: Sequence[dict[str, list[int]]], label: str | int | None) -> list[float]:
+        """The log-odds of the good class."""
+        torch, model = require("torch", extra="train"), self._model
+        filler = getattr(model.config.get_text_config(), "pad_token_id", None)
+        if filler is None and len(rows) > 1:  # a decoder finds its last token by the padding, so it needs some
+            return [logit for row in rows for logit in self.logits([row], label)]
+        fillers = {"input_ids": filler or 0}
+        inputs = {name: self.source.pad([row[name] for row in rows], fillers.get(name, 0)) for name in rows[0]}
+        with torch.inference_mode():
+            logits_BC = model(**inputs).logits.float()
+        if logits_BC.shape[1] == 1:
+            return list(logits_BC[:, 0].tolist())
+        good = self._good_class(label)
+        others = [at for at in range(logits_BC.shape[1]) if at != good]
+        return list((logits_BC[:, good] - logits_BC[:, others].logsumexp(1)).tolist())
+
+    def _good_class(self, label: str | int | None) -> int:
+        names = self.source.config.id2label
+        for index, name in names.items():
+            if label in (index, name) or (label is None and len(names) == 2 and name.lower() in _GOOD_LABELS):
+                return int(index)
+        raise UnknownModel(f"say which class of {self.source.name} is good: label= one of {', '.join(names.values())}")
+
+
+_HEADS: dict[tuple[str, str | None], tuple[object, _Head]] = {}
+
+
+def _head(name: str, device: str | None) -> _Head:
+    """Loaded once a process, and again when a folder's files have changed."""
+    source = Pretrained(name, device)
+    revision = source.revision if Path(source.name).is_dir() else None
+    if (name, device) not in _HEADS or _HEADS[name, device][0] != revision:
+        _HEADS[name, device] = revision, _Head(source)
+    return _HEADS[name, device][1]

@@ -1,0 +1,87 @@
+"""The judges that a command's flags ask for, as plain values that can be sent to a worker."""
+
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from rewardlab.judges.options import ModelOptions
+from rewardlab.judges.reference import ReferenceJudge
+from rewardlab.judges.rubric import RubricJudge
+from rewardlab.judges.turn import TurnJudge
+from rewardlab.rewards.conditions import Fallback, Gate, Route
+from rewardlab.rewards.decorators import FunctionReward
+from rewardlab.rewards.math_answer import MathAnswer
+from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.rubric import Rubric
+
+
+class JudgeSettings(ModelOptions):
+    """The key is not among them: each process reads it from its environment."""
+
+    rubric: str | None = None
+    turn_question: str | None = None
+
+    @model_validator(mode="after")
+    def _judges_can_be_built(self) -> Self:
+        self._added()
+        return self
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that give any judge this model and these limits."""
+        return {name: getattr(self, name) for name in ModelOptions.model_fields}
+
+    def apply(self, reward: Reward | None) -> Reward:
+        """Put the judge behind every rule that can be undecided, and add the rubric and turn judges to the sum.
+
+        With no reward and neither of those, the reference judge stands alone.
+        """
+        added = self._added()
+        if reward is None and len(added) < 2:
+            return added[0] if added else ReferenceJudge(**self.options)
+        backed = None if reward is None else self._backed(reward)
+        if backed is not None and not added:
+            if backed is reward and not reward.is_async:
+                raise ValueError(
+                    f"the judge would never be asked, as {reward.name!r} is never undecided. "
+                    "Add --reward math, --rubric or --turn-question, or drop --judge-model"
+                )
+            return backed
+        parts = {} if backed is None else backed.parts if isinstance(backed, Rubric) else {backed.name: (backed, 1.0)}
+        if taken := [judge.name for judge in added if judge.name in parts]:
+            raise ValueError(f"the reward already has a part named {taken[0]!r}")
+        return Rubric({**parts, **{judge.name: (judge, 1.0) for judge in added}})
+
+    def shared_between(self, workers: int) -> Self:
+        """One worker's share of the limits. Each keeps at least one request in flight."""
+        if workers < 1:
+            raise ValueError(f"there must be at least one worker, not {workers}")
+        divided = {
+            name: limit / workers for name in ("requests_per_minute", "max_cost") if (limit := getattr(self, name))
+        }
+        return self.model_copy(update={"concurrency": max(self.concurrency // workers, 1), **divided})
+
+    def _added(self) -> list[Reward]:
+        judges: list[Reward] = [] if self.rubric is None else [RubricJudge(self.rubric, **self.options)]
+        return judges if self.turn_question is None else [*judges, TurnJudge(self.turn_question, **self.options)]
+
+    def _backed(self, reward: Reward) -> Reward:
+        """The same object when nothing in it can be undecided."""
+        if _can_be_undecided(reward):
+            return Fallback(reward, ReferenceJudge(**self.options), name=reward.name)
+        update: dict[str, Any] = {}
+        if isinstance(reward, Rubric):
+            update = {"parts": {name: (self._backed(part), weight) for name, (part, weight) in reward.parts.items()}}
+        elif isinstance(reward, Gate):
+            update = {"condition": self._backed(reward.condition), "then": self._backed(reward.then)}
+        elif isinstance(reward, Route):
+            routes = {task: self._backed(part) for task, part in reward.routes.items()}
+            update = {"routes": routes, "default": reward.default and self._backed(reward.default)}
+        changed = reward.model_copy(update=update)
+        return reward if changed == reward else changed
+
+
+def _can_be_undecided(reward: Reward) -> bool:
+    """A user's own rule may be, and `Fallback` costs nothing if it never is."""
+    own = isinstance(reward, FunctionReward) or not type(reward).__module__.startswith("rewardlab.")
+    return isinstance(reward, MathAnswer) or (own and not reward.scores_turns)
