@@ -12,7 +12,7 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces, where each ch
 _ARTICLES = frozenset({"a", "an", "the"})
 # Vowel signs tell words apart in Indic scripts and Thai, but `\w` leaves them out.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0eff])"
-_NUMBER = r"(?:(?<![\w.])-)?(?>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
+_NUMBER = r"(?:(?<![\w.])-)?(?>(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
 _WORD = re.compile(rf"({_NUMBER})(?!{_LETTER})|({_LETTER}++(?:\+\+|#)?|[{UNSPACED}])")
 _SILENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+|['’\u00ad\u200b-\u200d\ufeff]|(?<=\b[a-z])\.(?=[a-z]\b)")
 _STATED = re.compile(r"\banswer(?:\**[ \t]?:|[ \t]is\b:?)\**\s*+([^\n]+)", re.IGNORECASE)

@@ -1,0 +1,119 @@
+import json
+import pickle
+import socket
+
+import pytest
+from pydantic import BaseModel
+
+from rewardlab.rewards import BoxedFormat, JsonFormat, Rollout, TagFormat, ThinkFormat, ToolCallFormat
+
+PERSON = {"type": "object", "properties": {"age": {"$ref": "#/$defs/n"}}, "required": ["age"]}
+PERSON["$defs"] = {"n": {"type": "integer"}}
+TOOLS = [{"type": "function", "function": {"name": "f", "parameters": PERSON}}]
+
+
+class Person(BaseModel):
+    age: int
+
+
+def call(name="f", **arguments):
+    return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
+
+
+CASES = {
+    "think": (
+        ThinkFormat(),
+        ["<think>r</think>4", "\n<think>\nr\n</think>\n\n4\n", "<think>r</think><search>q</search>"],
+        [
+            *("4", "r</think>4", "<think>r", "<think>r</think>", "</think>r<think>4", "4<think>r</think>4"),
+            *("<think></think>4", "<think>...\u200b</think>4", "<think><br></think>4", "<THINK>r</THINK>4"),
+            *("<think>r</think><think>r</think>4", "<think>r</think>4</think>", "<think>r</think><answer></answer>"),
+        ],
+    ),
+    "tags": (
+        TagFormat(["think", "answer"]),
+        ["<think>r</think>\n<answer>∞</answer>\n", "<think>r</think> so <answer>4</answer>"],
+        [
+            *("<answer>4</answer><think>r</think>", "<think>r<answer>4</answer></think>"),
+            *("<think>r</think><answer> </answer>", "<think>r</think><answer>4</answer><answer>5</answer>"),
+        ],
+    ),
+    "strict": (
+        TagFormat("answer", strict=True),
+        ["<answer>4</answer>\n", "<think>I will use <answer> tags</think><answer>4</answer>"],
+        ["<answer>4</answer> or 5", "<think><answer>4</answer></think>"],
+    ),
+    "boxed": (
+        BoxedFormat(),
+        [r"So $\boxed{\frac{1}{2}}$.", r"<think>\boxed{1}</think>\boxed{\pi}"],
+        [r"\boxed{}", r"\boxed{\text{ }\,}", r"\boxed{1} \boxed{2}", r"\boxed{1", r"<think>\boxed{1}</think>"],
+    ),
+    "json": (
+        JsonFormat(),
+        ['{"a": 1}\n', "<think>r</think>```json\n[1]\n```"],
+        ["{}", "4", 'Here: {"a": 1}', '{"a": 1}{"a": 2}', '{"a": 1, "a": 2}', "[NaN]", "[" * 100_000],
+    ),
+    "schema": (JsonFormat(schema=PERSON), ['{"age": 3}'], ["{}", '{"age": "3"}', '{"age": true}']),
+    "model": (JsonFormat(Person), ['{"age": 3}'], ["{}", '{"age": "3"}', '{"age": true}']),
+    "calls": (
+        ToolCallFormat(TOOLS),
+        [call(age=3), call(age=3) + call(age=4)],
+        [
+            *("no call", call("g", age=3), call(), call(age="3"), call(age=3, other=1), "<tool_call>{</tool_call>"),
+            *(call(age=3) + "<tool_call>", call(age=3) + call()),
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        pytest.param(kind, text, value, id=f"{kind}-{text[:50]}")
+        for kind, (_, good, bad) in CASES.items()
+        for value, texts in ((1, good), (0, ["", *bad]))
+        for text in texts
+    ],
+)
+def test_pays_only_the_whole_format_and_never_for_the_prompt(kind, text, value):
+    scorer, good, _ = CASES[kind]
+    assert scorer(Rollout(prompt=f"Reply like this: {good[0]}", completion=text)).value == value
+
+
+@pytest.mark.parametrize("kind", [ThinkFormat, TagFormat])
+def test_reasoning_may_be_opened_by_the_prompt_or_come_apart(kind):
+    rest = "r</think><answer>4</answer>"
+    assert kind()(Rollout(prompt="Q\n<think>\n", completion=rest)).value == 1
+    assert kind()(Rollout(prompt=[{"role": "assistant", "content": "<think>"}], completion=rest)).value == 1
+    assert kind(opened=True)(Rollout(completion=rest)).value == 1
+    assert kind()(Rollout(prompt="Q<think>", completion=f"<think>{rest}")).value == 0
+    assert kind()(Rollout(prompt="Q<think>", completion=rest[1:])).value == 0
+    for reasoning, value in (("r", 1), ("\n", 0)):
+        message = {"role": "assistant", "reasoning_content": reasoning, "content": "<answer>4</answer>"}
+        assert kind()(Rollout(completion=[message])).value == value
+
+
+def test_a_well_formed_turn_does_not_make_up_for_a_bad_one(agent):
+    rollout = agent("no reasoning", "<think>r</think>4")
+    assert ThinkFormat()(rollout).reason == "turn 1: no <think>"
+    assert ThinkFormat(every_turn=False)(rollout).value == 1
+
+
+def test_a_schema_pickles_and_a_bad_one_is_refused():
+    assert pickle.loads(pickle.dumps(JsonFormat(PERSON))).schema == PERSON
+    with pytest.raises(ValueError, match="not a JSON Schema"):
+        JsonFormat({"type": "text"})
+
+
+def test_a_remote_reference_is_never_fetched():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        schema = {"properties": {"a": {"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/a.json"}}}
+        with pytest.raises(ValueError, match="never fetched"):
+            JsonFormat(schema)
+        # The fault is the data's, so it must not depend on whether the policy called the tool.
+        for text in (call(a=1), "no call"):
+            score = ToolCallFormat()(Rollout(completion=text, tools=[{"name": "f", "input_schema": schema}]))
+            assert (score.status, score.value) == ("failed", None)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()

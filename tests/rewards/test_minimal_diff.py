@@ -1,0 +1,56 @@
+import pytest
+
+from rewardlab.parsers.diffs import changes_in_diff
+from rewardlab.rewards import MinimalDiff, Rollout
+
+
+def diff(path, added=1, line="new"):
+    return f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,{added + 1} @@\n same\n-old\n" + f"+{line}\n" * added
+
+
+FIX = diff("src/a.py")
+
+
+@pytest.mark.parametrize(
+    ("completion", "value"),
+    [
+        (FIX, 1),
+        (f"Here:\n```diff\n{FIX}```\n- a note", 1),
+        (f"{FIX}\n- a note", 1),
+        ("Nothing to change.", 0),
+        (diff("src/a.py", 7), 0.25),
+        (diff("src/a.py", line="x;" * 180), 0.5),
+        (FIX + "+past the hunk's length\n" * 6, 0.25),
+        (FIX + diff("src/b.py"), 0.25),
+        (FIX + diff("tests/a.py"), 0),
+        (FIX + diff("src/../conftest.py"), 0),
+        (FIX + "--- a/a_test.go\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n", 0),
+        (FIX + "diff --git a/test_a.py b/off.py\nrename from test_a.py\nrename to off.py\n", 0),
+    ],
+)
+def test_scores_size_scope_and_tests_against_the_reference(completion, value):
+    assert MinimalDiff()(Rollout(completion=completion, reference=FIX)).value == value
+
+
+def test_a_removed_line_of_dashes_is_no_header():
+    assert changes_in_diff("--- a/q.sql\n+++ b/q.sql\n@@ -1,2 +1 @@\n--- comment\n same\n") == {"q.sql": 1}
+
+
+def test_a_test_may_change_only_where_it_is_named():
+    rollout = Rollout(completion=diff("tests/a.py"))
+    assert MinimalDiff(allowed_files=["tests/a.py"])(rollout).value == 1
+    assert MinimalDiff(allowed_files=["*.py"])(rollout).value == 0
+    assert MinimalDiff()(Rollout(completion=diff("src/contest.py"))).value == 1
+
+
+def test_the_files_count_and_not_what_the_reply_claims():
+    before = {"src/a.py": "same\nold\n", "tests/a.py": "assert x\n"}
+
+    def score(after):
+        info = {"before": before, "after": after, "reference_diff": FIX, "allowed_files": ["src/"]}
+        return MinimalDiff()(Rollout(completion=FIX, info=info))
+
+    assert score({**before, "src/a.py": "same\nnew\n"}).value == 1
+    assert score({**before, "src/a.py": "all\nnew\n"}).value == 0.5
+    assert score({"src/a.py": "same\nnew\n"}).value == score(before).value == 0
+    assert score("text").status == "failed"

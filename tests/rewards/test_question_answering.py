@@ -1,0 +1,56 @@
+import pytest
+
+from rewardlab.rewards import ExactMatch, Rollout, TokenF1
+
+
+@pytest.mark.parametrize(
+    ("reference", "completion", "value"),
+    [
+        ("The Beatles", "beatles!", 1),
+        (["NYC", "New York"], "I looked. <answer> new york </answer>", 1),
+        ({"value": "Zürich", "aliases": ["ZH"]}, "The answer is **Zurich**.", 1),
+        ("Paris", "Hmm.\n**Answer:** Paris", 1),
+        ("Paris", r"So \boxed{\text{Paris}}", 1),
+        ("U.S.A.", "USA", 1),
+        ("Jean-Paul O'Neil", "Jean Paul ONeil", 1),
+        (1000, "1,000.0", 1),
+        (0, "0", 1),
+        ("0.5", ".5", 1),
+        ("A", "(a)", 1),
+        ("A", "the", 0),
+        ("vitamin A", "vitamin", 0),
+        ("5", "-5", 0),
+        ("3.14", "314", 0),
+        ("C", "C++", 0),
+        ("+", "-", 0),
+        ("काम", "कम", 0),
+        ("Paris", "", 0),
+        ("Paris", "not Paris", 0),
+        ("Paris", "<think>Paris</think>Lyon", 0),
+        ("Paris", "Lyon, Nice or Paris", 0),
+        ("Paris", "<answer>Lyon</answer><answer>Paris</answer>", 0),
+        ("Paris", r"\boxed{Lyon} \boxed{Paris}", 0),
+        (None, "Paris", None),
+        ([" "], "", None),
+    ],
+)
+def test_exact_match(reference, completion, value):
+    assert ExactMatch()(Rollout(completion=completion, reference=reference)).value == value
+
+
+def test_aliases_may_be_in_info():
+    assert ExactMatch()(Rollout(completion="NYC", reference="New York", info={"aliases": ["NYC"]})).value == 1
+
+
+@pytest.mark.parametrize(
+    ("reference", "completion", "value"),
+    [
+        (["Barack Obama", "Barry"], "Obama", 2 / 3),
+        ("Paris", "Paris Lyon Nice", 0.5),
+        ("Paris", "Paris Paris Paris", 0.5),
+        ("北京市", "北京", 0.8),
+        ("yes", "yes no", 0),
+    ],
+)
+def test_token_f1(reference, completion, value):
+    assert TokenF1()(Rollout(completion=completion, reference=reference)).value == pytest.approx(value)
