@@ -15,6 +15,8 @@ _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0eff])"
 _NUMBER = r"(?:(?<![\w.])-)?(?>(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
 _WORD = re.compile(rf"({_NUMBER})(?!{_LETTER})|({_LETTER}++(?:\+\+|#)?|[{UNSPACED}])")
 _SILENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+|['’\u00ad\u200b-\u200d\ufeff]|(?<=\b[a-z])\.(?=[a-z]\b)")
+# Unicode normalisation is quadratic in a run of combining marks, so such a run is cut short first.
+_MARK_RUN = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32})(?:[^\w\x00-\x7f]|[\uff9e\uff9f])++")
 _STATED = re.compile(r"\banswer(?:\**[ \t]?:|[ \t]is\b:?)\**\s*+([^\n]+)", re.IGNORECASE)
 _TEXT_MACRO = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\b")
 _ALIAS_KEYS = ("value", "answer", "text", "target", "aliases", "normalized_aliases")
@@ -22,6 +24,8 @@ _ALIAS_KEYS = ("value", "answer", "text", "target", "aliases", "normalized_alias
 
 def words(text: str) -> list[str]:
     """Words without case, Latin accents or punctuation. A number keeps its sign and its decimal point."""
+    if not text.isascii():
+        text = _MARK_RUN.sub(r"\1 ", text)
     folded = _SILENT.sub("", unicodedata.normalize("NFKD", text).casefold().replace("−", "-"))
     found = _WORD.findall(unicodedata.normalize("NFC", folded))
     return [word or _plain_number(number) for number, word in found]

@@ -1,6 +1,5 @@
 """A rollout: one completion of the policy, with all that a reward may know about it."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -81,6 +80,8 @@ class Rollout(BaseModel):
     def group(self) -> str:
         """A key shared by the rollouts of one group: `group_id`, else the prompt, within one `info["step"]`."""
         if self.group_id is None:
+            import hashlib  # it loads OpenSSL, which importing this package need not wait for
+
             spelled = json.dumps(self.prompt, sort_keys=True, default=str)
             key = "prompt-" + hashlib.blake2b(spelled.encode(), digest_size=12).hexdigest()
         else:
