@@ -10,6 +10,7 @@ LINE_WIDTH = 120  # a longer line counts as several, so that joining lines does 
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?")
 _GIT_HEADER = re.compile(r'diff --git ("[^"]+"|a/.+?(?= "?b/)|\S+) (.+)')
+_WITHOUT_HUNK = ("new file", "deleted file", "new mode", "Binary files", "GIT binary patch")
 _MOVE = re.compile(r"(?:rename|copy) (?:from|to) (.+)")
 
 
@@ -20,6 +21,7 @@ def changes_in_diff(text: str) -> dict[str, int]:
     that its header claims, because models miscount and `git apply --recount` forgives them.
     """
     sizes: Counter[str] = Counter()
+    touched: set[str] = set()  # files that change even if no hunk follows
     path: str | None = None
     owed: int | None = None  # what the open hunk's header still promises; None outside a hunk
     lines = text.replace("\r\n", "\n").split("\n")
@@ -30,9 +32,12 @@ def changes_in_diff(text: str) -> dict[str, int]:
             named = [_header_path(line[4:]), _header_path(lines[number + 1][4:])]
         else:
             named = []
-        if named := [name for name in named if name != "/dev/null"]:
-            sizes.update(dict.fromkeys(named, 0))
-            path, owed = named[-1], None
+        if files := [name for name in named if name != "/dev/null"]:
+            path, owed = files[-1], None
+            if named != [path, path]:
+                touched.update(files)
+        elif path is not None and line.startswith(_WITHOUT_HUNK):
+            touched.add(path)
         elif path is not None and line.startswith("@@"):
             hunk = _HUNK.match(line)
             owed = int(hunk[1] or 1) + int(hunk[2] or 1) if hunk else len(lines) * 2
@@ -44,7 +49,7 @@ def changes_in_diff(text: str) -> dict[str, int]:
                 owed = None
             elif line[:1] in ("", " "):
                 owed -= 2
-    return {name: max(size, 1) for name, size in sizes.items()}
+    return {**dict.fromkeys(sorted(touched), 1), **sizes}
 
 
 def changes_between(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> dict[str, int]:

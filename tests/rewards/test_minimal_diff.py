@@ -18,6 +18,8 @@ FIX = diff("src/a.py")
         (f"Here:\n```diff\n{FIX}```\n- a note", 1),
         (f"{FIX}\n- a note", 1),
         ("Nothing to change.", 0),
+        ("--- a/src/a.py\n+++ b/src/a.py\n@@ -1 +1 @@\n same\n", 0),
+        (FIX + "diff --git a/tests/a.png b/tests/a.png\nGIT binary patch\n", 0),
         (diff("src/a.py", 7), 0.25),
         (diff("src/a.py", line="x;" * 180), 0.5),
         (FIX + "+past the hunk's length\n" * 6, 0.25),
