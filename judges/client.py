@@ -62,17 +62,17 @@ class Client:
 
             model = self._share((LocalModel, judge.model, judge.device), lambda: LocalModel(judge.model, judge.device))
         else:
+            from rewardlab.judges.endpoint import Endpoint
             from rewardlab.judges.remote import RemoteModel
 
             limits, cap = (judge.concurrency, judge.requests_per_minute), judge.max_cost
-            model = RemoteModel(
+            endpoint = Endpoint(
                 judge,
                 judge.api_key.get_secret_value() if judge.api_key else None,
-                [Tool(function) for function in judge.tools],
-                judge.max_steps,
                 self._share((Throttle, judge.model, judge.api_base, limits), lambda: Throttle(*limits)),
                 self._share((Budget, cap), lambda: Budget(cap)) if cap else None,
             )
+            model = RemoteModel(judge, endpoint, [Tool(function) for function in judge.tools], judge.max_steps)
         return model, json.dumps(model.identity, sort_keys=True).encode()
 
     async def ask(self, judge: "Judge", question: Question, dry_run: DryRun | None) -> Ruling:

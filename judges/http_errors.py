@@ -30,7 +30,7 @@ def error_for(status: int, message: str, headers: Mapping[str, str], *, where: s
         )
     if status == 402 or (status in (400, 429) and _NO_CREDIT.search(message)):
         return AccessDenied(f"{where}: the account has no credit left ({said})")
-    if status in (408, 409, 425, 429) or status >= 500:
+    if status in (408, 409, 425, 429) or not 300 <= status < 500:
         return Outage(said, retry_after(headers))
     if status in (404, 405) or 300 <= status < 400 or (not has_answered and _NO_MODEL.search(message)):
         return UnknownModel(

@@ -21,7 +21,7 @@ class Tool:
         if not self.name.isidentifier():
             raise ValueError(f"the tool {function!r} has no name to be called by; define it with def")
         try:
-            parameters = TypeAdapter(function).json_schema()
+            parameters = TypeAdapter(function).json_schema()  # type: ignore[arg-type]
             self._function = validate_call(function)
         except PydanticUserError:
             parameters = {}

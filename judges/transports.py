@@ -1,9 +1,11 @@
 """Send one chat request, exactly once, and return the reply in OpenAI's form."""
 
+import asyncio
 import atexit
+import gc
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
@@ -14,8 +16,6 @@ from rewardlab.judges.errors import AccessDenied, Outage, UnknownModel
 from rewardlab.judges.prices import listing
 
 if TYPE_CHECKING:
-    import asyncio
-
     import aiohttp
 
 _OPENAI_LIKE = ("openai", "hosted_vllm")
@@ -74,8 +74,6 @@ class Direct:
         self._session: aiohttp.ClientSession | None = None
 
     def _connect(self) -> "aiohttp.ClientSession":
-        import asyncio
-
         if self._session is None:
             self._session = self._aiohttp.ClientSession(
                 connector=self._aiohttp.TCPConnector(limit=0, keepalive_timeout=4),  # uvicorn hangs up after 5 s
@@ -83,7 +81,7 @@ class Direct:
                 cookie_jar=self._aiohttp.DummyCookieJar(),
                 headers=self._headers,
             )
-            atexit.register(_close, self._session, asyncio.get_running_loop(), os.getpid())
+            _close_at_exit(self._session.close)
         return self._session
 
     async def send(self, body: dict[str, Any]) -> Any:
@@ -105,14 +103,21 @@ class Direct:
             raise Outage("the server's reply is not JSON") from None
 
 
-def _close(session: "aiohttp.ClientSession", loop: "asyncio.AbstractEventLoop", opener: int) -> None:
-    import asyncio
+def _close_at_exit(close: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Close connections on the loop that opened them, or they are reported as leaked."""
+    loop, opener = asyncio.get_running_loop(), os.getpid()
 
-    if os.getpid() == opener:
-        with suppress(TimeoutError):
-            asyncio.run_coroutine_threadsafe(session.close(), loop).result(timeout=1)
-    else:
-        session.detach()
+    def at_exit() -> None:
+        if os.getpid() == opener:
+            with suppress(TimeoutError):
+                asyncio.run_coroutine_threadsafe(close(), loop).result(timeout=1)
+        else:
+            # A forked child shares its parent's sockets and poller, so finalising them would deafen the parent.
+            kept: list[object] = [close]
+            kept.append(kept)
+            gc.freeze()
+
+    atexit.register(at_exit)
 
 
 class Litellm:
@@ -129,6 +134,7 @@ class Litellm:
         if provider in ("openai", "anthropic") and not api_key and not self._has_key(provider):
             raise AccessDenied(f"{model} needs an API key: set {provider.upper()}_API_KEY, or pass api_key")
         self._settings = {"model": model, "api_base": api_base, "api_key": api_key, "timeout": timeout}
+        _close_at_exit(self._litellm.close_litellm_async_clients)
 
     def _has_key(self, provider: str) -> bool:
         named = (f"{provider.upper()}_API_KEY", f"{provider.upper()}_AUTH_TOKEN")
@@ -156,6 +162,7 @@ def _litellm() -> ModuleType:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    os.environ.setdefault("LITELLM_LOG", "ERROR")
     import litellm
 
     litellm.suppress_debug_info = True

@@ -1,0 +1,43 @@
+import pickle
+
+import pytest
+
+from rewardlab.judges import ReferenceJudge, RubricJudge, TurnJudge
+from rewardlab.judges.settings import JudgeSettings
+from rewardlab.rewards import Fallback, Gate, MathAnswer, Route, Rubric, ThinkFormat
+
+BACKED = Fallback(MathAnswer(), ReferenceJudge("m"), name="math")
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda math: math,
+        lambda math: Rubric({"answer": (math, 2), "format": (ThinkFormat(), 0.2)}),
+        lambda math: Gate(ThinkFormat(), math),
+        lambda math: Route("task", {"sums": math}, default=ThinkFormat()),
+    ],
+)
+def test_the_judge_goes_behind_the_rules_that_can_be_undecided(build):
+    assert JudgeSettings(model="m").apply(build(MathAnswer())) == build(BACKED)
+    assert JudgeSettings(model="m").apply(build(BACKED)) == build(BACKED)
+
+
+def test_rubric_and_turn_judges_join_the_sum():
+    settings = JudgeSettings(model="m", rubric="Be brief", turn_question="Useful?")
+    added = [RubricJudge("Be brief", model="m"), TurnJudge("Useful?", model="m")]
+    assert settings.apply(None) == Rubric(added)
+    assert settings.apply(MathAnswer()) == settings.apply(Rubric([MathAnswer()])) == Rubric([BACKED, *added])
+    assert JudgeSettings(model="m", rubric="Be brief").apply(None) == added[0]
+
+
+def test_a_judge_that_would_never_be_asked_is_refused():
+    with pytest.raises(ValueError, match="never be asked"):
+        JudgeSettings(model="m").apply(ThinkFormat())
+
+
+def test_workers_divide_the_limits():
+    settings = JudgeSettings(model="m", concurrency=10, requests_per_minute=60, max_cost=2, price=(1, 1))
+    share = pickle.loads(pickle.dumps(settings.shared_between(4)))
+    assert (share.concurrency, share.requests_per_minute, share.max_cost) == (2, 15, 0.5)
+    assert JudgeSettings(model="m").shared_between(100) == JudgeSettings(model="m", concurrency=1)
