@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import re
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -38,6 +39,16 @@ def _root(
     """Reward functions and LLM judges for RL on language models."""
 
 
+def _with_ray_address(arguments: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, and what follows a bare `--ray` may be a file."""
+    return [
+        "--ray=local"
+        if argument == "--ray" and not re.fullmatch(r"auto|local|\w+://.*|.+:\d+", following)
+        else argument
+        for argument, following in zip(arguments, [*arguments[1:], ""], strict=False)
+    ]
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     app = typer.Typer(
@@ -57,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app.command(name)(with_exit_status(importlib.import_module(f"rewardlab.cli.{name}").command))
         else:
             app.command(name, help=summary)(lambda: None)
-    app(arguments, prog_name="rewardlab")
+    app(_with_ray_address(arguments), prog_name="rewardlab")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,15 @@
 """The arguments and options that several commands take."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from rewardlab.rewards import Tags
 from rewardlab.scoring import InputError
+from rewardlab.scoring.specs import RewardSpec
+
+if TYPE_CHECKING:
+    from rewardlab.judges.settings import JudgeSettings
 
 Files = Annotated[
     list[str],
@@ -42,6 +46,12 @@ CallTags = Annotated[list[str] | None, Option("--call-tag", metavar="TAG", help=
 ResultTags = Annotated[
     list[str] | None, Option("--result-tag", metavar="TAG", help="The tag of a tool result. Repeatable.")
 ]
+
+
+def spec_from(names: list[str] | None, judge: "JudgeSettings | None" = None) -> RewardSpec:
+    """With no name the reward is `math`, unless a rubric or a turn question says what to score."""
+    stands_alone = judge is not None and (judge.rubric is not None or judge.turn_question is not None)
+    return RewardSpec(tuple(names or ([] if stands_alone else ["math"])), judge)
 
 
 def tags_from(

@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from rewardlab.cli import options
+from rewardlab.cli import judge_flags, options
 from rewardlab.cli.terminal import ProgressLine, figure, percent, prints_to_stderr, safe, show, show_json, table
-from rewardlab.scoring import score_files
+from rewardlab.rewards import Rollout
+from rewardlab.scoring import InputError, read_rollouts, score_files
+from rewardlab.scoring.dry_run import estimate_usage
 from rewardlab.scoring.ledger import METHODS
 from rewardlab.scoring.outputs import FORMATS, STANDARD_OUTPUTS
 from rewardlab.scoring.specs import RewardSpec
@@ -40,17 +42,61 @@ def command(
     reasoning_tag: options.ReasoningTags = None,
     call_tag: options.CallTags = None,
     result_tag: options.ResultTags = None,
+    judge_model: judge_flags.JudgeModel = None,
+    api_base: judge_flags.ApiBase = None,
+    api_key_env: judge_flags.ApiKeyEnv = None,
+    rubric: judge_flags.RubricText = None,
+    rubric_file: judge_flags.RubricFile = None,
+    turn_question: judge_flags.TurnQuestion = None,
+    turn_question_file: judge_flags.TurnQuestionFile = None,
+    reasoning_effort: judge_flags.ReasoningEffort = None,
+    soft: judge_flags.Soft = False,
+    max_tokens: judge_flags.MaxTokens = None,
+    concurrency: judge_flags.Concurrency = None,
+    requests_per_minute: judge_flags.RequestsPerMinute = None,
+    timeout: judge_flags.Timeout = None,
+    retries: judge_flags.Retries = None,
+    max_cost: judge_flags.MaxCost = None,
+    price: judge_flags.Price = None,
+    cache: judge_flags.Cache = None,
+    no_cache: judge_flags.NoCache = False,
+    dry_run: judge_flags.DryRun = False,
 ) -> None:
     """Score saved rollouts and print a summary. With -o, also write each row with its score and advantage."""
+    judge = judge_flags.judge_settings(
+        judge_model,
+        api_base,
+        api_key_env=api_key_env,
+        rubric=rubric,
+        rubric_file=rubric_file,
+        turn_question=turn_question,
+        turn_question_file=turn_question_file,
+        reasoning_effort=reasoning_effort,
+        soft=soft,
+        max_tokens=max_tokens,
+        concurrency=concurrency,
+        requests_per_minute=requests_per_minute,
+        timeout=timeout,
+        retries=retries,
+        max_cost=max_cost,
+        price=price,
+        cache=cache,
+        no_cache=no_cache,
+    )
+    spec = options.spec_from(reward, judge)
+    tags = options.tags_from(trust_results, reasoning_tag, call_tag, result_tag)
+    if dry_run:
+        _dry_run(spec, read_rollouts(files, columns, references=references, tags=tags), as_json=as_json)
+        return
     progress = ProgressLine()
     summary = score_files(
         files,
-        RewardSpec(tuple(reward or ["math"])),
+        spec,
         output,
         advantage=advantage,
         columns=columns,
         references=references,
-        tags=options.tags_from(trust_results, reasoning_tag, call_tag, result_tag),
+        tags=tags,
         format=output_format,
         workers=workers,
         ray=ray,
@@ -64,6 +110,18 @@ def command(
         show_json(summary, stream=stream)
     else:
         show("\n".join(_report(summary)), stream=stream)
+
+
+def _dry_run(spec: RewardSpec, rollouts: Iterator[Rollout], *, as_json: bool) -> None:
+    with prints_to_stderr():
+        count, usage = estimate_usage(spec.load(), rollouts)
+    if not count:
+        raise InputError("no rows to score")
+    figures = usage.model_dump(exclude={"seconds"})
+    if as_json:
+        show_json({"format": 1, "dry_run": True, "rollouts": count, **figures})
+    else:
+        show(f"Estimate for {count:,} rollouts: {_spent(figures)}. Nothing was sent or written.")
 
 
 @contextmanager

@@ -5,17 +5,20 @@ import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.event_loop import LoopThread, run_inline
 from rewardlab.rewards.extras import MissingExtra
 from rewardlab.scoring.errors import InputError, ScoringError, describe
+from rewardlab.scoring.judge_limits import has_spending_cap
 from rewardlab.scoring.specs import RewardSpec
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+RETRIES = 2  # a kill for lack of memory may pass, but a row that crashes its worker will do so again
 LOOP = LoopThread("rewardlab-scoring")
 
 
@@ -46,6 +49,15 @@ class Work(Generic[T, R]):
             return Done([], error)
         return (LOOP.run if is_async else run_inline)(self.run(batch))
 
+    def reason_not_to_retry(self, deaths: int) -> ScoringError | None:
+        """Whether to give up on a batch whose worker has died this often."""
+        if has_spending_cap(self.reward):  # a new worker would start on a new share of the money
+            return ScoringError("a worker died, and how much of the spending cap it had used is not known")
+        if deaths > RETRIES:
+            cause = "The reward may crash Python, or use too much memory: try fewer --workers"
+            return ScoringError(f"a worker died {deaths} times on the same rows. {cause}")
+        return None
+
     async def run(self, batch: Sequence[T]) -> Done:
         results: list[R] = []
         started = time.perf_counter()
@@ -68,17 +80,24 @@ async def score_into(
     except (Exception, SystemExit) as error:
         if stops_a_judge(error):
             raise ScoringError(str(error)) from None
-        place = where(0) if len(rollouts) == 1 else f"{where(0)} or one of the next {len(rollouts) - 1}"
-        crash = ScoringError(f"{place}: the reward {reward.name!r} raised {describe(error)}", _trace(error))
-        if len(rollouts) > 1 and not reward.is_async and not reward.needs_group:
+        if not reward.is_async and len(units := _units(rollouts, reward)) > 1:
             found: list[Score] = []
             try:
-                for index, rollout in enumerate(rollouts):
-                    await score_into(found, reward, [rollout], lambda _, index=index: where(index))  # type: ignore[misc]
+                for unit in units:
+                    await score_into(found, reward, unit, lambda index: where(len(found) + index))
             except ScoringError:
                 scores += found
                 raise
-        raise crash from None
+        others = "" if len(rollouts) == 1 else f" and the {len(rollouts) - 1} scored with it"
+        message = f"{where(0)}{others}: the reward {reward.name!r} raised {describe(error)}"
+        raise ScoringError(message, _trace(error)) from None
+
+
+def _units(rollouts: Sequence[Rollout], reward: Reward) -> list[list[Rollout]]:
+    """The smallest pieces that can be scored apart. In a batch, the rollouts of a group stand together."""
+    if reward.needs_group:
+        return [list(group) for _, group in groupby(rollouts, lambda rollout: rollout.group)]
+    return [[rollout] for rollout in rollouts]
 
 
 def stops_a_judge(error: BaseException) -> bool:

@@ -41,10 +41,7 @@ def plugins() -> dict[str, "EntryPoint"]:
 
 @cache
 def _exported(package: str) -> dict[str, type[Reward]]:
-    try:
-        module = importlib.import_module(package)
-    except ModuleNotFoundError:
-        return {}
+    module = importlib.import_module(package)
     exports = (getattr(module, name) for name in getattr(module, "__all__", ()))
     return {
         kind.model_fields["name"].default or kebab_case(kind.__name__): kind

@@ -1,7 +1,6 @@
 """Score files from end to end: read, score, keep, work out advantages, write, and sum up."""
 
 import hashlib
-import re
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
@@ -141,7 +140,7 @@ class _Run:
             return records
         reader = self._scorer.reader
         settings: dict[str, object] = {
-            "reward": _identity(work),
+            "reward": work.spec.identity(),
             "--map": reader.columns,
             "set of tags": repr(reader.tags),
         }
@@ -195,11 +194,6 @@ class _Run:
             except TooManyFailures as error:
                 error.add_note("Mend the cause, or allow more with --max-failure-rate (1 never stops).")
                 raise
-
-
-def _identity(work: Work[Record, ScoredRow]) -> str:
-    """A digest, because a reward's name may hold a key."""
-    return _digest(re.sub(r" at 0x[0-9a-f]+|rewardlab_user_\w+", "", repr(work.reward)).encode(errors="replace"))
 
 
 def _digest(data: bytes) -> str:

@@ -44,15 +44,19 @@ class RecordScorer:
                 rows.append(self.reader.read(record))
         except InputError as error:
             stop = error
-        owners = [row for row in rows for _ in row.rollouts]
+        owners = [row for row in rows if not row.fault for _ in row.rollouts]
         scores: list[Score] = []
         try:
-            rollouts = [rollout for row in rows for rollout in row.rollouts]
+            rollouts = [rollout for row in rows if not row.fault for rollout in row.rollouts]
             await score_into(scores, reward, rollouts, lambda index: owners[index].where)
         except ScoringError as error:
             stop = error
         end = 0
         for row in rows:
+            if row.fault:
+                lost = Score(value=None, status="failed", reason=f"the rollout was never generated: {row.fault}")
+                results.append(self.scored_row(row, [lost] * len(row.rollouts)))
+                continue
             start, end = end, end + len(row.rollouts)
             if end > len(scores):
                 break

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,17 +30,22 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     target = Path(os.path.realpath(path))
     if target.is_dir() or os.fspath(path).endswith(os.sep):
         raise InputError(f"the output {path} is a folder. Name a file in it")
-    for source in inputs:
-        with suppress(OSError, ValueError):
-            own = os.fstat(sys.stdin.fileno()) if os.fspath(source) == STANDARD_STREAM else Path(source).stat()
-            if os.path.samestat(own, target.stat()):
-                raise InputError(f"the output {path} is also an input, which is never overwritten. Choose another name")
+    if any(_is_same_file(source, target) for source in inputs):
+        raise InputError(f"the output {path} is also an input, which is never overwritten. Choose another name")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"the folder of the output {path} can't be made: {error.strerror}") from None
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise InputError(f"the output {path} can't be written: permission denied")
+
+
+def _is_same_file(source: PathLike, target: Path) -> bool:
+    try:
+        own = os.fstat(sys.stdin.fileno()) if os.fspath(source) == STANDARD_STREAM else Path(source).stat()
+        return os.path.samestat(own, target.stat())
+    except OSError:
+        return False
 
 
 @contextmanager

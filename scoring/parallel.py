@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.scoring.batches import LOOP, Done, Work, score_into
 from rewardlab.scoring.errors import InputError
+from rewardlab.scoring.judge_limits import has_judge
 from rewardlab.scoring.specs import RewardLike, RewardSpec
 from rewardlab.scoring.spill import GroupSpill, in_order
 
@@ -88,13 +89,13 @@ def _map(
     if ray is not None:
         from rewardlab.scoring.ray_data import on_ray
 
-        batches = _Batches(units, IN_FLIGHT)
-        finished = on_ray(work, batches, ray, workers)
-    elif (workers := workers or (1 if is_async or _has_judge(work.reward) else usable_cores())) > 1:
+        batches = _Batches(units, None)
+        finished = on_ray(work, batches.growing(), ray, workers, usable_cores())
+    elif (workers := workers or (1 if is_async or has_judge(work.reward) else usable_cores())) > 1:
         from rewardlab.scoring.processes import on_processes
 
         batches = _Batches(units, IN_FLIGHT if is_async else None)
-        finished = on_processes(Work(work.spec.shared_between(workers), work.step), batches, workers)
+        finished = on_processes(work, batches, workers)
     else:
         batches = _Batches(units, ASYNC_BATCH if is_async else None)
         finished = _on_event_loop(work, batches) if is_async else (work(batch) for batch in batches)
@@ -131,6 +132,13 @@ class _Batches:
         if batch:
             yield batch
 
+    def growing(self) -> Iterator[list[Any]]:
+        """For when all are made before any is timed: small ones share out a short file, and large ones a long one."""
+        self._size, self._is_fixed = ASYNC_BATCH, True
+        for batch in self:
+            yield batch
+            self._size = min(self._size + ASYNC_BATCH, 2 * LARGEST_BATCH)
+
     def learn_from(self, done: Done) -> None:
         if not self._is_fixed:
             fitting = int(BATCH_SECONDS * len(done.results) / max(done.seconds, 1e-6))
@@ -138,7 +146,7 @@ class _Batches:
 
 
 def _on_event_loop(work: Work[Any, Any], batches: Iterable[list[Any]]) -> Generator[Done, None, None]:
-    window = (IN_FLIGHT_FOR_JUDGES if _has_judge(work.reward) else IN_FLIGHT) // ASYNC_BATCH
+    window = (IN_FLIGHT_FOR_JUDGES if has_judge(work.reward) else IN_FLIGHT) // ASYNC_BATCH
     started = (LOOP.submit(work.run(batch)) for batch in batches)
     pending = deque(islice(started, 1))
     try:
@@ -150,8 +158,3 @@ def _on_event_loop(work: Work[Any, Any], batches: Iterable[list[Any]]) -> Genera
     finally:
         for future in pending:
             future.cancel()
-
-
-def _has_judge(reward: Reward) -> bool:
-    own = any(kind.__module__.startswith("rewardlab.judges.") for kind in type(reward).__mro__)
-    return own or any(map(_has_judge, reward.children))

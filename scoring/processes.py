@@ -14,11 +14,9 @@ from itertools import chain, islice
 from typing import Any
 
 from rewardlab.scoring.batches import Done, Work
-from rewardlab.scoring.errors import ScoringError
 
 logger = logging.getLogger("rewardlab")
 
-RESTARTS = 2  # for one batch: a kill for lack of memory may pass, but a row that crashes its worker will do so again
 _work: Work[Any, Any]
 
 
@@ -27,7 +25,8 @@ def on_processes(work: Work[Any, Any], batches: Iterable[Sequence[Any]], workers
     first = list(islice(batches, workers))
     if not first:
         return
-    pool = _Pool(work, len(first))
+    share = Work(work.spec.shared_between(len(first)), work.step)
+    pool = _Pool(share, len(first))
     pending: deque[tuple[Sequence[Any], Future[Done]]] = deque()
     batches, deaths = chain(first, batches), 0
     try:
@@ -40,13 +39,10 @@ def on_processes(work: Work[Any, Any], batches: Iterable[Sequence[Any]], workers
             except BrokenProcessPool:
                 pool.kill()
                 deaths += 1
-                if deaths > RESTARTS:
-                    raise ScoringError(
-                        f"a worker process died {deaths} times on the same rows. The reward may crash Python, or use "
-                        "too much memory: try fewer --workers"
-                    ) from None
+                if error := work.reason_not_to_retry(deaths):
+                    raise error from None
                 logger.warning("a worker process died; its rows will be scored again")
-                pool = _Pool(work, len(first))
+                pool = _Pool(share, len(first))
                 pending = deque((batch, old if _is_done(old) else pool.submit(batch)) for batch, old in pending)
             else:
                 pending.popleft()
@@ -87,7 +83,7 @@ class _Pool:
 
 def _start_worker(work: Work[Any, Any]) -> None:
     global _work
-    _work = Work(work.spec, work.step)  # a forked reward would share the parent's connections
+    _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_die_with_parent, daemon=True).start()

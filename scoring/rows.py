@@ -35,6 +35,7 @@ class Row:
     record: Record
     is_list: bool = False  # whether it holds a list of completions, even a list of one
     has_reference: bool = True  # whether it has a place for one, even an empty place
+    fault: str = ""  # from an evaluator's log: the error that kept the policy from answering at all
 
     @property
     def where(self) -> str:
@@ -109,6 +110,8 @@ class RowReader:
                 raise InputError(f"no column {column!r}, which --map {field}= names; {list_columns(cells)}")
         for field, value in trainer_fields(cells, fields, record.source).items():
             if all(field != chosen for chosen, _ in mapped):
+                if value is ABSENT and field in columns:
+                    info[columns[field]] = fields[field]
                 fields[field] = value
         for field in ("tools", "info", "tokens"):
             # These names are common, and a column that holds something else under one of them is the user's own.
@@ -137,7 +140,7 @@ class RowReader:
         else:
             each = [_one_of_many(fields, index) for index in range(len(completion))]
             rollouts, labels = [self._rollout(one, info) for one in each], [yes_or_no(one.get("label")) for one in each]
-        return Row(data, rollouts, labels, record, is_list, "reference" in fields)
+        return Row(data, rollouts, labels, record, is_list, "reference" in fields, fields.get("fault", ""))
 
     def _rollout(self, fields: dict[str, Any], info: dict[str, Any]) -> Rollout:
         given = {"prompt": _text(fields.get("prompt")), "completion": _text(fields["completion"]), "info": info}
@@ -178,8 +181,9 @@ def read_rollouts(
     references: PathLike | None = None,
     tags: Tags | None = None,
 ) -> Iterator[Rollout]:
-    """`read_rows`, for when only the rollouts matter."""
-    return (rollout for row in read_rows(paths, columns, references=references, tags=tags) for rollout in row.rollouts)
+    """`read_rows`, for when only the rollouts matter. Those that were never generated are left out."""
+    rows = read_rows(paths, columns, references=references, tags=tags)
+    return (rollout for row in rows if not row.fault for rollout in row.rollouts)
 
 
 def yes_or_no(value: object) -> bool | None:

@@ -15,24 +15,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from rewardlab.rewards import Reward, Rubric, reward
 from rewardlab.rewards.extras import MissingExtra
 from rewardlab.scoring.catalog import built_ins, find_built_in, plugins
 from rewardlab.scoring.errors import InputError, describe
+from rewardlab.scoring.judge_limits import share_of
+
+if TYPE_CHECKING:
+    from rewardlab.judges.settings import JudgeSettings
 
 _SPEC = re.compile(
     r"(?P<target>[^=()]+?|.+?\.py:[\w.]+)\s*(?:\((?P<settings>.*)\))?\s*(?:=(?P<weight>[^=()]*))?", re.DOTALL
 )
+# What may differ between a run and its resumption, since it changes no score.
+_INCIDENTAL = re.compile(
+    r"\b(concurrency|requests_per_minute|max_cost|timeout|retries|cache|api_key|api_key_env)=(\w+\(.*?\)|[^,)\s]*),? ?"
+    r"| at 0x[0-9a-f]+|rewardlab_user_\w+"
+)
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
-
-
-class Adjustment(Protocol):
-    """Settings that change a reward once it is loaded, and whose limits workers must share."""
-
-    def apply(self, reward: Reward, /) -> Reward: ...
-    def shared_between(self, workers: int, /) -> Self: ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class RewardSpec:
     """What a worker is sent in place of a reward, and loads for itself."""
 
     names: tuple[str | Reward, ...]
-    judge: Adjustment | None = None
+    judge: "JudgeSettings | None" = None
+    workers: int = 1  # how many share the judges' limits
 
     @classmethod
     def of(cls, given: "RewardLike") -> "RewardSpec":
@@ -50,16 +53,23 @@ class RewardSpec:
 
     def load(self) -> Reward:
         terms = [(name, 1.0) if isinstance(name, Reward) else _term(name) for name in self.names]
-        if not terms:
+        loaded = None if not terms else terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else _summed(terms)
+        if self.judge is not None:
+            try:
+                loaded = self.judge.apply(loaded)
+            except ValueError as error:
+                raise InputError(describe(error).removeprefix("ValueError: ")) from None
+        if loaded is None:
             raise InputError("no reward is named. Pass --reward NAME; `rewardlab list` shows the names")
-        loaded = terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else _summed(terms)
-        try:
-            return self.judge.apply(loaded) if self.judge else loaded
-        except ValueError as error:
-            raise InputError(describe(error).removeprefix("ValueError: ")) from None
+        return share_of(loaded, self.workers) if self.workers > 1 else loaded
 
     def shared_between(self, workers: int) -> Self:
-        return replace(self, judge=self.judge.shared_between(workers)) if self.judge and workers > 1 else self
+        return replace(self, workers=workers)
+
+    def identity(self) -> str:
+        """The same for specs that give the same scores. It is a digest, because a name may hold a key."""
+        spelled = [name if isinstance(name, str) else repr(name) for name in (*self.names, self.judge)]
+        return hashlib.blake2b(ascii([_INCIDENTAL.sub("", text) for text in spelled]).encode()).hexdigest()[:32]
 
     def files(self) -> list[Path]:
         """The user's source files that the names point to."""
@@ -120,12 +130,14 @@ def _term(spec: str) -> tuple[Reward, float]:
         raise InputError(f"{_shown(spec)}: {error}") from error.__cause__
 
 
-def _build(target: str, call: ast.Call | None, source: str) -> Reward:
+def _build(target: str, call: ast.Call, source: str) -> Reward:
     found = _find(target)
     is_class = isinstance(found, type) and issubclass(found, Reward)
-    arguments = [_value(node, source) for node in call.args] if call else []
+    takes = list(inspect.signature(found.__init__).parameters.values())[1:] if is_class else []
+    wants_reward = [holds_reward(parameter.annotation) for parameter in takes]
+    arguments = [_value(node, source, is_reward=any(wants_reward[at : at + 1])) for at, node in enumerate(call.args)]
     settings = {}
-    for keyword in call.keywords if call else ():
+    for keyword in call.keywords:
         name = keyword.arg or "**"
         field = found.model_fields.get(name) if is_class else None
         if is_class and field is None:
@@ -184,7 +196,7 @@ def _value(node: ast.expr, source: str, *, is_reward: bool = False) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     name = re.fullmatch(r"([\w-]+)(\(.*\))?", text, re.DOTALL)
-    if name and (is_reward or (name[2] and find_built_in(name[1]))):
+    if name and is_reward:
         return load_reward(text)
     if name and not name[2]:
         return text  # the shell has eaten the quotes of mode="boxed"
