@@ -4,7 +4,9 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from rewardlab.parsers.verification import BadReference, Mode, verify
+from rewardlab.parsers.extraction import Mode, find_answer
+from rewardlab.parsers.references import BadReference, read_references
+from rewardlab.parsers.verification import rule_on
 from rewardlab.rewards.protocol import RolloutReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
@@ -17,7 +19,7 @@ class MathAnswer(RolloutReward):
     data's fault, so it fails with no value.
     """
 
-    name: str = Field("math", repr=False)
+    name: str = Field(default="math", repr=False)
     mode: Mode = "any"  # "boxed" and "tag" accept no other marker
     tolerance: Annotated[float, Field(ge=0, lt=1)] | None = None  # the relative error allowed to a decimal
 
@@ -26,16 +28,11 @@ class MathAnswer(RolloutReward):
 
     def score_one(self, rollout: Rollout) -> Score:
         try:
-            comparison = verify(
-                rollout.reference,
-                rollout.final_text,
-                question=rollout.question,
-                tolerance=self.tolerance,
-                mode=self.mode,
-                truncated=rollout.truncated,
-            )
+            references = read_references(rollout.reference)
         except BadReference as error:
             return Score(value=None, status="failed", reason=str(error))
+        found = find_answer(rollout.final_text, mode=self.mode, truncated=rollout.truncated)
+        comparison = rule_on(references, found, rollout.question, self.tolerance)
         return Score(
             value=float(comparison.verdict == "equal"),
             status="undecided" if comparison.verdict == "undecided" else "scored",

@@ -1,0 +1,197 @@
+"""Compare two bare answers as text: cheapest test first, and a verdict also for what can't be read."""
+
+import re
+from decimal import Decimal
+
+from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, PastLimit
+from rewardlab.parsers.maths import notation
+from rewardlab.parsers.maths.equivalence import compare_nodes
+from rewardlab.parsers.maths.grammar import Answer, read_answer
+from rewardlab.parsers.maths.question import MAX_QUESTION_TAIL, uses_variable
+from rewardlab.parsers.maths.restating import restates_question
+from rewardlab.parsers.maths.scalars import Context
+from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, spell, tokenize
+from rewardlab.parsers.maths.tree import (
+    Apply,
+    Bracketed,
+    Choice,
+    Listing,
+    Node,
+    Number,
+    Quantity,
+    Relation,
+    Symbol,
+    Unreadable,
+    Words,
+    operators_in,
+    rename,
+    symbols_in,
+    walk,
+)
+from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, different, doubt, undecided
+
+_PLAIN_NUMBER = re.compile(r"-?(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?")
+_DIGIT_GROUPS = re.compile(r"\d,[1-9]\d\d(?!\d)")
+_E_NOTATION = re.compile(r"\de[-+]\d")
+_SAME_TEXT = Ruling("equal", "the same text")
+_PARAGRAPH_WORDS = 10  # more than this, offered for a value, is no answer
+_PROSE_WORDS = 4  # a reference with this many words is a judge's work
+_PARAMETERS = frozenset("kmn")
+
+
+class _Side:
+    """One answer's tokens and tree, as far as they could be read."""
+
+    def __init__(self, text: str, *, commas_group: bool = True, e_is_exponent: bool = True) -> None:
+        self.text = text
+        self.tokens: Tokens = ()
+        self.answer: Answer | None = None
+        self.fault = ""
+        is_number = len(text) <= MAX_DIGITS and text.lstrip("-").replace(".", "", 1).isdigit() and text.isascii()
+        if len(text) > MAX_ANSWER_LENGTH and not is_number:
+            raise PastLimit(f"it has more than {MAX_ANSWER_LENGTH:,} characters")
+        try:
+            self.tokens = tokenize(text, commas_group=commas_group, e_is_exponent=e_is_exponent)
+            self.answer = read_answer(self.tokens)
+        except Unreadable as error:
+            self.fault = str(error)
+
+    @property
+    def words(self) -> list[str]:
+        return [token.word for token in flatten(self.tokens) if _is_word(token)]
+
+    def reread(self, other: "_Side") -> "_Side":
+        """`100,200` is a list if the other side is one, and `2e-1` has Euler's number if the other side does."""
+        if other.answer is None:
+            return self
+        theirs = other.answer.node
+        if isinstance(theirs, Listing | Bracketed) and _DIGIT_GROUPS.search(self.text):
+            own = self.answer.node if self.answer else None
+            if not isinstance(own, Listing | Bracketed) or len(own.items) < len(theirs.items):
+                return _Side(self.text, commas_group=False)
+        if _E_NOTATION.search(self.text) and "e" in operators_in(theirs):
+            return _Side(self.text, e_is_exponent=False)
+        return self
+
+
+def compare_texts(reference: str, answer: str, question: str, tolerance: float | None) -> Ruling:
+    """Both texts are trimmed, and not empty."""
+    if reference == answer:
+        return _SAME_TEXT
+    if _PLAIN_NUMBER.fullmatch(reference) and _PLAIN_NUMBER.fullmatch(answer) and len(answer) <= MAX_DIGITS:
+        ours, theirs = Decimal(reference.replace(",", "")), Decimal(answer.replace(",", ""))
+        if ours == theirs:
+            return EQUAL
+        if "." not in reference:
+            return DIFFERENT
+    try:
+        expected = _Side(reference)
+    except (PastLimit, RecursionError) as error:
+        return undecided(f"the reference is past the limits: {error}")
+    try:
+        given = _Side(answer)
+        context = Context(question[-MAX_QUESTION_TAIL:], tolerance)
+        return _compare_sides(expected.reread(given), given.reread(expected), context)
+    except (PastLimit, RecursionError) as error:
+        return different(f"the answer is past the limits: {error}")
+
+
+def is_maths(text: str) -> bool:
+    """Whether the text reads as maths, rather than as words."""
+    try:
+        side = _Side(text)
+    except (PastLimit, RecursionError):
+        return False
+    return side.answer is not None and not any(isinstance(node, Words) for node in walk(side.answer.node))
+
+
+def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
+    if reference.tokens and spell(reference.tokens) == spell(answer.tokens):
+        return _SAME_TEXT
+    if not any(token.kind not in ("sign", "group") for token in flatten(answer.tokens)) and answer.answer is None:
+        return different(f"no answer: {answer.fault}")
+    if reference.answer is None or answer.answer is None:
+        return _rule_on_unreadable(reference, answer, answer.fault)
+    try:
+        ruling = _compare_answers(reference.answer, answer.answer, context)
+    except Unreadable as error:
+        return _rule_on_unreadable(reference, answer, str(error))
+    if ruling and context.question and restates_question(reference.answer.node, answer.answer.node, context):
+        return different("it only restates the question")
+    is_prose = len(reference.words) >= _PROSE_WORDS and not isinstance(reference.answer.node, Quantity | Choice)
+    if (
+        ruling.verdict == "different"
+        and is_prose
+        and any(isinstance(node, Words) for node in walk(reference.answer.node))
+    ):
+        return undecided("the reference is prose")
+    if ruling.verdict == "undecided" and not is_prose and len(answer.words) > _PARAGRAPH_WORDS:
+        return different("a paragraph, where a short answer is wanted")
+    return ruling
+
+
+def _compare_answers(reference: Answer, answer: Answer, context: Context) -> Ruling:
+    ruling = compare_nodes(reference.node, answer.node, context)
+    if ruling and reference.domain and answer.domain and reference.domain != answer.domain:
+        return undecided("the same formula, for other numbers")
+    if ruling.verdict != "different":
+        return ruling
+    ours, theirs = _free_symbols(reference.node), _free_symbols(answer.node)
+    is_periodic = all("pi" in operators_in(side.node) or "°" in repr(side.node) for side in (reference, answer))
+    is_periodic &= bool(ours & _PARAMETERS and theirs & _PARAMETERS)
+    if len(ours - theirs) == len(theirs - ours) == 1:
+        (own,), (other,) = ours - theirs, theirs - ours
+        is_given = uses_variable(context.question, own) or uses_variable(context.question, other)
+        is_constant = {own, other} <= {"C", "c", "K"} and len(ours) > 1
+        if (
+            is_constant
+            or reference.domain is not None
+            or answer.domain is not None
+            or (not is_given and (is_periodic or context.question))
+        ):
+            renamed = compare_nodes(reference.node, rename(answer.node, {other: own}), context)
+            if renamed.verdict != "different":
+                return renamed if is_constant or is_periodic else doubt(renamed, "the same, with another letter")
+    return undecided("two families of solutions may be the same") if is_periodic else ruling
+
+
+def _free_symbols(node: Node) -> set[str]:
+    """The variables, without those that an equation only gives values to."""
+    items = node.items if isinstance(node, Listing) else (node,)
+    values = (item.terms[-1] if isinstance(item, Relation) and item.signs == ("=",) else item for item in items)
+    return {name for value in values for name in symbols_in(value)}
+
+
+def _rule_on_unreadable(reference: _Side, answer: _Side, fault: str) -> Ruling:
+    """A judge may read what the rules can't. But text that dodges the question must not earn a second chance."""
+    words = answer.words
+    if set(words) & notation.HEDGE_WORDS and not set(reference.words) & notation.HEDGE_WORDS:
+        return different("a hedge")
+    if reference.answer is None:
+        return undecided(f"the reference can't be read: {reference.fault}")
+    wanted = reference.answer.node
+    if len(reference.words) < _PROSE_WORDS and len(words) > _PARAGRAPH_WORDS:
+        return different("a paragraph, where a short answer is wanted")
+    if isinstance(wanted, Relation) and wanted.signs == ("=",):
+        wanted = wanted.terms[-1]
+    is_letter = isinstance(wanted, Symbol | Choice)
+    if is_letter or (
+        isinstance(wanted, Number | Apply | Quantity)
+        and not symbols_in(wanted)
+        and not operators_in(wanted) & {"union", "reals"}
+    ):
+        offered = [
+            token
+            for token in answer.tokens
+            if token.kind == "number" or (is_letter and (len(token.word) == 1 or token.is_group("()")))
+        ]
+        is_notation = any(token.kind in ("macro", "environment") for token in answer.tokens)
+        if set(words) & (notation.NOT_UNITS - {"is", "are", "was", "times", "root", "power", "mod"}) or (
+            len(offered) > 1 and not is_notation
+        ):
+            return different("not one definite value")
+    return undecided(f"the answer can't be read: {fault}")
+
+
+def _is_word(token: Token) -> bool:
+    return len(token.word) > 3 or (len(token.word) > 1 and (token.kind == "word" or token.word in notation.NOT_UNITS))

@@ -1,0 +1,117 @@
+"""Compare two trees, by the rule for their kinds."""
+
+from rewardlab.parsers.maths.containers import compare_ordered, compare_unordered, is_unordered
+from rewardlab.parsers.maths.measures import compare_based, compare_clocks, compare_quantities
+from rewardlab.parsers.maths.regions import compare_regions, is_region
+from rewardlab.parsers.maths.relations import compare_relations, name_of, simplify_chain
+from rewardlab.parsers.maths.scalars import Context, compare_scalars
+from rewardlab.parsers.maths.tree import (
+    Apply,
+    Based,
+    Bracketed,
+    Clock,
+    Listing,
+    Matrix,
+    Node,
+    Number,
+    Quantity,
+    Relation,
+    Symbol,
+    Words,
+    children,
+    is_call,
+    symbols_in,
+)
+from rewardlab.parsers.maths.wording import compare_choices, compare_words
+from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, all_of, different, doubt, undecided
+
+
+def compare_nodes(reference: Node, answer: Node, context: Context) -> Ruling:
+    context.budget.spend(4)
+    if reference == answer:
+        return EQUAL
+    if isinstance(reference, Number) and isinstance(answer, Number):
+        return compare_scalars(reference, answer, context) if reference.place or answer.place else DIFFERENT
+    reference = simplify_chain(reference, context, compare_nodes) or reference
+    checked = simplify_chain(answer, context, compare_nodes)
+    if checked is None:
+        return different("it equates values that are not equal")
+    return _compare(_open_named_set(reference), _open_named_set(checked), context)
+
+
+def _compare(reference: Node, answer: Node, context: Context) -> Ruling:
+    def either(*kinds: type) -> bool:
+        return isinstance(reference, kinds) or isinstance(answer, kinds)
+
+    if (ruling := compare_choices(reference, answer, context, compare_nodes)) is not None:
+        return ruling
+    if is_region(reference) or is_region(answer):
+        return _compare_conditions(reference, answer, context)
+    if either(Words) and not either(Relation, Based, Quantity) and not _is_hedge(answer):
+        return compare_words(reference, answer, context, compare_nodes)
+    if is_unordered(reference) or is_unordered(answer):
+        return compare_unordered(reference, answer, context, compare_nodes)
+    if either(Relation):
+        return compare_relations(reference, answer, context, compare_nodes)
+    if either(Quantity):
+        return compare_quantities(reference, answer, context, compare_nodes)
+    if either(Bracketed, Matrix):
+        return compare_ordered(reference, answer, context, compare_nodes)
+    if either(Clock):
+        return compare_clocks(reference, answer, context, compare_nodes)
+    if either(Based):
+        return compare_based(reference, answer, context, compare_nodes)
+    if is_call(reference, "ratio", "range") or is_call(answer, "ratio", "range"):
+        return _compare_ratios(reference, answer, context)
+    return compare_scalars(reference, answer, context)
+
+
+def _is_hedge(node: Node) -> bool:
+    return isinstance(node, Listing) and node.joiner == "or"
+
+
+def _open_named_set(node: Node) -> Node:
+    """`x ∈ {1, 2}` and `S = {1, 2}` are the set."""
+    match node:
+        case Relation((Symbol(), Bracketed("{}") as members), ("∈" | "=",)):
+            return members
+    return node
+
+
+def _compare_conditions(reference: Node, answer: Node, context: Context) -> Ruling:
+    """At least one side is an inequality or a set of reals."""
+    ruling = compare_regions(reference, answer, context)
+    if ruling is not None:
+        return ruling
+    if isinstance(reference, Listing) and isinstance(answer, Listing):
+        ruling = compare_unordered(reference, answer, context, compare_nodes)
+        if ruling and _is_hedge(reference) == _is_hedge(answer):
+            return ruling
+    elif (
+        isinstance(reference, Relation) and isinstance(answer, Relation) and not (name_of(reference) or name_of(answer))
+    ):
+        return compare_relations(reference, answer, context, compare_nodes)
+    if any(
+        isinstance(side, Number | Quantity | Apply) and not is_region(side) and not symbols_in(side)
+        for side in (reference, answer)
+    ):
+        return different("a range of values against one value")
+    return undecided("the conditions may be the same")
+
+
+def _compare_ratios(reference: Node, answer: Node, context: Context) -> Ruling:
+    """`2:3` is also the number 2/3. `2 to 3` may be a ratio or a range."""
+    ours, theirs = (children(side) if is_call(side, "ratio", "range") else () for side in (reference, answer))
+    if is_call(reference, "range") and is_call(answer, "range"):
+        return all_of(compare_nodes(left, right, context) for left, right in zip(ours, theirs, strict=True))
+    if len(ours) > 2 or len(theirs) > 2:
+        if len(ours) != len(theirs):
+            return DIFFERENT
+        shares = ([Apply("divide", (part, Apply("add", parts))) for part in parts] for parts in (ours, theirs))
+        return all_of(compare_scalars(left, right, context) for left, right in zip(*shares, strict=True))
+    ruling = compare_scalars(
+        Apply("divide", ours) if ours else reference, Apply("divide", theirs) if theirs else answer, context
+    )
+    if not (ours and theirs) and (is_call(reference, "range") or is_call(answer, "range")):
+        return doubt(ruling, "a range, unless it is a ratio")
+    return ruling

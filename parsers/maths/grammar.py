@@ -1,0 +1,330 @@
+"""The grammar of whole answers: lists of relations between terms, with choices, labels and qualifiers."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+from rewardlab.parsers.limits import MAX_DEPTH, PastLimit
+from rewardlab.parsers.maths import notation
+from rewardlab.parsers.maths.expressions import ExpressionParser
+from rewardlab.parsers.maths.number_words import ORDINALS
+from rewardlab.parsers.maths.numerals import read_based, spell_out
+from rewardlab.parsers.maths.quantities import read_clock, read_quantity
+from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, spell, split
+from rewardlab.parsers.maths.tree import (
+    EMPTY_SET,
+    REALS,
+    Apply,
+    Bracketed,
+    Choice,
+    Listing,
+    Matrix,
+    Node,
+    Number,
+    Relation,
+    Symbol,
+    Unreadable,
+    Words,
+    children,
+    is_call,
+    negate,
+    walk,
+    with_children,
+)
+
+_RELATIONS = ("=", "≈", "≠", "<", ">", "≤", "≥", "∈", "∉")
+_ARTICLES = ("a", "an", "the")
+_CHOICE_LETTER = re.compile("[A-J]")
+_QUALIFIER_STARTS = ("for", "where", "with", "∀")
+_QUALIFIER_WORDS = frozenset("all any some every each is an are arbitrary constant constants number numbers in".split())
+_DOMAINS = {"integer": "integers", "real": "reals", "natural": "naturals", "+": "positive"}
+_DOMAINS |= {name: name for name in (*notation.NUMBER_SETS, "positive", "nonnegative")}
+_MOST_SIGN_CHOICES = 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    node: Node
+    domain: frozenset[str] | None = None  # what "for all integers n" or "k ∈ Z" said of the variables
+
+
+def read_answer(tokens: Tokens) -> Answer:
+    """Raise `Unreadable` for what is outside the grammar."""
+    while (
+        len(tokens) == 1 and tokens[0].is_group("{}") and len(split(tokens[0].inner, ",", "|")) == 1 and tokens[0].inner
+    ):
+        tokens = tokens[0].inner
+    while tokens and tokens[-1].is_sign(".", ","):
+        tokens = tokens[:-1]
+    if _depth(tokens) > MAX_DEPTH:
+        raise PastLimit(f"it is nested more than {MAX_DEPTH} deep")
+    if choice := _read_choice(tokens):
+        return Answer(choice)
+    items, joiner = _split_items(spell_out(tokens))
+    domain: frozenset[str] | None = None
+    kept: list[Tokens] = []
+    for item in items:
+        start = next((at for at in range(len(item)) if _starts_qualifier(item, at, bool(kept))), len(item))
+        if start < len(item) and (stated := _read_qualifier(item[start:])) is not None:
+            domain, item = (domain or frozenset()) | stated, item[:start]
+        if item:
+            kept.append(item)
+    return Answer(_read_items(kept, joiner), domain)
+
+
+def _depth(tokens: Tokens) -> int:
+    return max((1 + _depth(token.inner) for token in tokens if token.inner), default=0)
+
+
+def _split_items(tokens: Tokens) -> tuple[list[Tokens], str]:
+    items: list[list[Token]] = [[]]
+    joiners = set()
+    for token in tokens:
+        if token.is_sign(",", ";", "⏎") or token.word in ("and", "or"):
+            joiners.add(token.word)
+            items.append([])
+        elif not token.is_sign("&"):
+            items[-1].append(token)
+    return [item for item in items if item], "or" if "or" in joiners else "and" if "and" in joiners else ","
+
+
+def _starts_qualifier(item: Tokens, position: int, follows_item: bool) -> bool:
+    token = item[position]
+    if (token.word or token.text) in _QUALIFIER_STARTS:
+        return position > 0 or follows_item
+    rest = token.inner if token.is_group("()") and position else item if position == 0 and follows_item else ()
+    return (
+        len(rest) > 2
+        and rest[1].is_sign("∈")
+        and (rest[2].text in notation.NUMBER_SETS or rest[2].text in notation.BLACKBOARD)
+    )
+
+
+def _read_qualifier(tokens: Tokens) -> frozenset[str] | None:
+    """The number sets that a qualifier names, or None if it says more than that, and so can't be dropped."""
+    domain = set()
+    for token in flatten(tokens):
+        text = token.word or token.text
+        if named := _DOMAINS.get(text) or _DOMAINS.get(text.removesuffix("s")) or notation.BLACKBOARD.get(token.text):
+            domain.add(named)
+        elif not (
+            text in _QUALIFIER_WORDS
+            or text in _QUALIFIER_STARTS
+            or len(token.word) == 1
+            or token.kind == "group"
+            or token.is_sign("∈", "^")
+        ):
+            return None
+    return frozenset(domain)
+
+
+def _read_items(items: list[Tokens], joiner: str) -> Node:
+    if not items:
+        raise Unreadable("it is empty")
+    nodes = [node for item in items for node in _both_signs(_read_item(item))]
+    return nodes[0] if len(nodes) == 1 else Listing(tuple(nodes), joiner if len(items) > 1 else ",")
+
+
+def _both_signs(node: Node) -> list[Node]:
+    """Spell out ±. Several vary freely, unless a ∓ shows that they go together."""
+    marks = [part.operator for part in walk(node) if isinstance(part, Apply) and part.operator in "±∓"]
+    if not marks:
+        return [node]
+    if "∓" in marks:
+        choices = [(sign,) * len(marks) for sign in (True, False)]
+    elif len(marks) <= _MOST_SIGN_CHOICES:
+        choices = list(product((True, False), repeat=len(marks)))
+    else:
+        raise Unreadable(f"it has more than {_MOST_SIGN_CHOICES} plus-minus signs")
+    return [_choose_signs(node, list(choice)) for choice in choices]
+
+
+def _choose_signs(node: Node, upper: list[bool]) -> Node:
+    if not any(is_call(part, "±", "∓") for part in walk(node)):
+        return node
+    parts = tuple(_choose_signs(child, upper) for child in children(node))
+    if is_call(node, "±", "∓"):
+        return parts[0] if upper.pop() == is_call(node, "±") else negate(parts[0])
+    return with_children(node, parts)
+
+
+def _read_item(tokens: Tokens) -> Node:
+    while len(tokens) > 1 and (tokens[0].word in notation.APPROXIMATELY or tokens[0].is_sign("=", "≈", ".")):
+        tokens = tokens[1:]
+    if len(tokens) > 1 and (choice := _read_choice(tokens)):
+        return choice
+    label, *rest = split(tokens, ":")
+    if len(rest) == 1 and label and all(token.word for token in label) and len(label[-1].text) > 2:
+        tokens = [*label, Token("sign", "="), *rest[0]]
+    last = tokens[-1]
+    if (
+        len(tokens) > 1
+        and last.is_group("()")
+        and last.inner
+        and (last.inner[0].is_sign("≈") or last.inner[0].word in notation.APPROXIMATELY)
+    ):
+        tokens = [*tokens[:-1], Token("sign", "≈"), *last.inner[1:]]
+    first, *others = split(tokens, *_RELATIONS)
+    if not others:
+        return _read_term(tokens)
+    signs = tuple(token.text for token in tokens if token.is_sign(*_RELATIONS))
+    left = _read_label(first) if signs[0] in "=≈" else None
+    return Relation((left or _read_term(first), *map(_read_term, others)), signs)
+
+
+def _read_label(tokens: Tokens) -> Node | None:
+    """A left side that only names what follows: `P(A)`, `∠ABC`, `Maximum`. A name in words starts with `#`."""
+    if len(tokens) > 1 and tokens[-1].is_group("()") and (len(tokens) == 2 or tokens[1].is_sign("_", "'", "^")):
+        head, arguments = tokens[0], split(tokens[-1].inner, ",")
+        if (head.kind == "letter" or len(head.word) == 1) and all(len(argument) == 1 for argument in arguments):
+            return Apply(f"@{spell(tokens[:-1]).replace(' ', '')}", tuple(map(_read_expression, arguments)))
+    is_words = all(token.word for token in tokens) and any(
+        len(token.text) > 3 or (token.kind == "word" and len(token.text) > 1) for token in tokens
+    )
+    is_figure = any(token.is_sign("∠", "△") for token in tokens[:2]) and all(
+        token.kind != "number" for token in tokens[:1]
+    )
+    is_measure = len(tokens) == 2 and tokens[0].text in ("P", "E", "Pr", "Var") and tokens[1].is_group("()", "[]")
+    if (is_words and not {token.word for token in tokens} & {"not", "no", "never"}) or is_figure or is_measure:
+        return Symbol("#" + spell(tokens))
+    return None
+
+
+def _read_term(tokens: Tokens) -> Node:
+    if not tokens:
+        raise Unreadable("a side of a relation is missing")
+    if len(tokens) <= 10 and (special := read_clock(tokens) or read_based(tokens)):
+        return special
+    if words := _read_words(tokens):
+        return words
+    parts = split(tokens, ":")
+    if len(parts) == 1 and len(tokens) == 3 and tokens[1].word == "to":
+        return Apply("range", (_read_expression(tokens[:1]), _read_expression(tokens[2:])))
+    if len(parts) > 1:
+        return Apply("ratio", tuple(map(_read_expression, parts)))
+    return read_quantity(tokens, _read_expression)
+
+
+def _read_expression(tokens: Tokens) -> Node:
+    return ExpressionParser(tokens, _read_group).parse()
+
+
+def _read_words(tokens: Tokens) -> Node | None:
+    if not all(token.word or token.is_sign("'", "-", ".", "!") for token in tokens):
+        return None
+    runs = [token for token in tokens if token.word]
+    if all(len(token.text) == 1 and token.text.isascii() for token in runs):
+        return None
+    as_product = None
+    if all(token.kind == "letters" or token.text in notation.PLAIN_CONSTANTS for token in runs):
+        try:
+            as_product = _read_expression(tokens)
+        except Unreadable:
+            as_product = None
+    words = tuple(token.word for token in runs if token.word not in _ARTICLES or token is runs[-1])
+    if meaning := notation.PHRASES.get(" ".join(words)):
+        return {"empty": EMPTY_SET, "reals": REALS}.get(meaning) or Words((meaning,))
+    if len(words) == 1 and words[0] in ORDINALS:
+        return Number(Fraction(ORDINALS[words[0]]))
+    is_maths = any(token.text in notation.FUNCTIONS or token.text in notation.PLAIN_CONSTANTS for token in runs)
+    if as_product is not None and (is_maths or len(runs) < len(tokens) or isinstance(as_product, Symbol)):
+        return as_product
+    return Words(words, as_product)
+
+
+def _read_choice(tokens: Tokens) -> Choice | None:
+    """`(B)`, `B)`, `option B`, and any of `(B)`, `B)`, `B.` and `B:` before the option's content."""
+    named = len(tokens) > 1 and tokens[0].word in ("option", "choice")
+    first, *rest = tokens[named:] or [Token("end", "")]
+    bracketed = first.is_group("()", "[]") and len(first.inner) == 1
+    letter = first.inner[0] if bracketed else first
+    marked = not bracketed and bool(rest) and rest[0].is_sign(")", ".", ":")
+    if not (named or bracketed or marked) or not letter.word or not _CHOICE_LETTER.fullmatch(letter.text.upper()):
+        return None
+    if (
+        marked
+        and rest[0].text == ":"
+        and (letter.text.islower() or len(rest) < 2 or not rest[1].spaced or len(rest[1].word) == 1)
+    ):
+        return None  # a ratio
+    rest = rest[1:] if rest and rest[0].is_sign(")", ".", ":") else rest
+    if not rest:
+        return Choice(letter.text.upper())
+    if letter.text.islower() and not rest[0].spaced:
+        return None  # a product
+    if (
+        rest[0].is_sign(",", ";", "/", "+", "*", "^", "=")
+        or rest[0].word in ("and", "or")
+        or any(map(_is_option, rest))
+    ):
+        return None  # several options
+    try:
+        return Choice(letter.text.upper(), read_answer(rest).node)
+    except Unreadable:
+        return Choice(letter.text.upper(), Words(tuple(token.text for token in flatten(rest))))
+
+
+def _is_option(token: Token) -> bool:
+    return token.is_group("()") and len(token.inner) == 1 and bool(_CHOICE_LETTER.fullmatch(token.inner[0].text))
+
+
+def _read_group(group: Token) -> Node:
+    if group.kind == "environment":
+        return _read_environment(group)
+    if group.is_group("⌊⌋", "⌈⌉"):
+        return Apply("floor" if group.text == "⌊⌋" else "ceil", (_read_expression(group.inner),))
+    parts = split(group.inner, ",", ";")
+    if group.is_group("⦃⦄", "{}") and (condition := _read_set_builder(group.inner)):
+        return condition
+    if group.is_group("⦃⦄") or (group.is_group("{}") and (len(parts) > 1 or not group.inner)):
+        members = (node for part in parts if group.inner for node in _both_signs(_read_item(_present(part))))
+        return Bracketed("{}", tuple(members))
+    if len(parts) == 1:
+        if group.is_group("(]", "[)"):
+            raise Unreadable("its brackets don't match")
+        if any(token.is_sign(*_RELATIONS) or token.word in ("and", "or") for token in group.inner):
+            return _read_items(*_split_items(group.inner))
+        return _read_expression(group.inner)
+    items = tuple(_read_item(_present(part)) for part in parts)
+    rows = [item.items for item in items if isinstance(item, Bracketed) and item.brackets == "[]"]
+    if group.is_group("[]") and len(rows) == len(items) and len(set(map(len, rows))) == 1:
+        return Matrix(tuple(rows))
+    return Bracketed("()" if group.is_group("⟨⟩") else group.text, items)
+
+
+def _present(tokens: Tokens) -> Tokens:
+    if not tokens:
+        raise Unreadable("an item is missing")
+    return tokens
+
+
+def _read_set_builder(tokens: Tokens) -> Node | None:
+    """`{x | 1 < x < 2}` is read as its condition."""
+    bar = next((at for at, token in enumerate(tokens[:4]) if token.is_sign("|", ":")), 0)
+    if (
+        bar == 0
+        or not (tokens[0].word or tokens[0].kind == "letter")
+        or not any(token.is_sign(*_RELATIONS) for token in tokens[bar:])
+    ):
+        return None
+    answer = read_answer(tokens[bar + 1 :])
+    over_reals = bar == 1 or (tokens[1].is_sign("∈") and tokens[bar - 1].text in ("reals", "R"))
+    if not over_reals or (answer.domain or {"reals"}) != {"reals"}:
+        raise Unreadable("it is a set of other numbers than the reals")
+    return answer.node
+
+
+def _read_environment(environment: Token) -> Node:
+    tokens = environment.inner[environment.text == "array" :]
+    rows = [row for row in split(tokens, "⏎") if row]
+    has_relations = any(token.is_sign(*_RELATIONS) for token in tokens)
+    if environment.text in notation.MATRIX_ENVIRONMENTS and not has_relations:
+        entries = tuple(tuple(_read_expression(entry) for entry in split(row, "&")) for row in rows)
+        if len(set(map(len, entries))) == 1:
+            return Matrix(entries)
+    elif environment.text in notation.LIST_ENVIRONMENTS | {"array"} and not (
+        environment.text == "cases" and any(token.is_sign("&") for token in tokens)
+    ):
+        return _read_items(*_split_items(tokens))
+    raise Unreadable(f"the {environment.text} environment can't be read")

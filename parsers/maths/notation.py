@@ -1,0 +1,189 @@
+"""The spellings of maths. A new notation is usually one more entry here."""
+
+
+def _table(rows: dict[str, str]) -> dict[str, str]:
+    """From "meaning: spellings" to "spelling: meaning"."""
+    return {spelling: meaning for meaning, spellings in rows.items() for spelling in spellings.split()}
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξρστυφχψωΓΔΘΛΞΦΨΩ",
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau upsilon phi chi psi omega "
+        "Gamma Delta Theta Lambda Xi Phi Psi Omega".split(),
+        strict=True,
+    )
+)
+
+# Macros, characters and pairs of characters that are signs, each under the one spelling that the grammar uses.
+SIGNS = _table(
+    {
+        "-": "− – — ‐ ‑",
+        "*": r"\cdot \times \ast \cdotp × · ⋅ ∙ ∗ •",
+        "/": r"\div ÷ ∕ ⁄",
+        "^": "**",
+        "±": r"\pm +/-",
+        "∓": r"\mp",
+        "=": r"== \equiv := \coloneqq ≡",
+        "≈": r"\approx \simeq \sim \doteq \thickapprox ≃ ≒ ~=",
+        "≠": r"\neq \ne",
+        "<": r"\lt",
+        ">": r"\gt",
+        "≤": r"\le \leq \leqslant \leqq <= ⩽ ≦",
+        "≥": r"\ge \geq \geqslant \geqq >= ⩾ ≧",
+        "∈": r"\in ∊",
+        "∉": r"\notin",
+        "∪": r"\cup \bigcup ⋃",
+        "∩": r"\cap \bigcap",
+        "∖": r"\setminus \backslash \smallsetminus",
+        "|": r"\vert \lvert \rvert \mid ∣",
+        ":": r"\colon \ratio ∶",
+        ",": "、",
+        "%": r"\%",
+        "$": r"\$ \textdollar",
+        "€": r"\euro",
+        "£": r"\pounds",
+        "°": r"\circ \degree \textdegree ∘ º ˚",
+        "'": r"\prime ′ ’",
+        "…": r"\ldots \cdots \dots \dotsc \dotsb ... ⋯",
+        "∀": r"\forall",
+        "⇒": r"\Rightarrow \implies \Longrightarrow =>",
+        "∠": r"\angle \measuredangle",
+        "△": r"\triangle \bigtriangleup",
+        "⟨": r"\langle",
+        "⟩": r"\rangle",
+        "⌊": r"\lfloor",
+        "⌋": r"\rfloor",
+        "⌈": r"\lceil",
+        "⌉": r"\rceil",
+        "⦃": r"\{ \lbrace",  # a visible brace, as opposed to one that groups
+        "⦄": r"\} \rbrace",
+        "[": r"\lbrack",
+        "]": r"\rbrack",
+        "⏎": r"\\ \cr \newline",
+    }
+)
+WORD_SIGNS = _table({"and": r"\land \wedge ∧ 和 且", "or": r"\lor \vee ∨ 或 或者"})
+
+# Constants, functions and constructs, by macro or character.
+NAMES = _table(
+    {
+        "pi": r"\pi π",
+        "infinity": r"\infty \infin ∞",
+        "empty": r"\emptyset \varnothing \empty ∅ Ø ⌀",
+        "frac": r"\frac \dfrac \tfrac \cfrac \sfrac \nicefrac",
+        "binom": r"\binom \dbinom \tbinom",
+        "sqrt": r"\sqrt \surd √",
+        "cbrt": "∛",
+        "overline": r"\overline \bar",
+        "dot": r"\dot",
+        "over": r"\over",
+        "choose": r"\choose",
+        "top": r"\top \intercal",
+        "reals": r"\R \Reals ℝ",
+        "integers": r"\Z ℤ",
+        "naturals": r"\N ℕ",
+        "rationals": r"\Q ℚ",
+        "complexes": "ℂ",
+    }
+)
+BLACKBOARD = {"R": "reals", "Z": "integers", "N": "naturals", "Q": "rationals", "C": "complexes"}
+NUMBER_SETS = frozenset(BLACKBOARD.values())
+LETTER_MACROS = {f"\\{name}": name for name in GREEK.values()} | GREEK
+LETTER_MACROS |= _table({"phi": r"\varphi ϕ", "epsilon": r"\varepsilon ϵ", "theta": r"\vartheta", "l": r"\ell ℓ"})
+
+TRIGONOMETRY = _set("sin cos tan cot sec csc sinh cosh tanh coth")
+INVERSES = _set("asin acos atan acot asec acsc asinh acosh atanh")
+
+# Functions, as macros or as plain and Python names.
+FUNCTIONS = {name: name for name in TRIGONOMETRY | INVERSES | _set("ln log exp sqrt cbrt floor max min gcd lcm")}
+FUNCTIONS |= {f"arc{name[1:]}": name for name in INVERSES}
+FUNCTIONS |= _table(
+    {
+        "tan": "tg",
+        "cot": "ctg",
+        "csc": "cosec",
+        "atan": "arctg",
+        "lg": "lg",
+        "abs": "abs Abs fabs",
+        "ceil": "ceil ceiling",
+        "factorial": "factorial",
+        "binomial": "binomial comb nCr",
+        "divide": "Fraction Rational",
+        "power": "pow Pow",
+        "complex": "complex",
+        "max": "Max",
+        "min": "Min",
+    }
+)
+PLAIN_CONSTANTS = _table({"pi": "pi Pi PI", "infinity": "inf oo infty infinity Infinity"})
+PYTHON_MODULES = _set("math cmath np numpy sympy sp fractions")
+
+TEXT_MACROS = _set("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm emph")
+STYLE_MACROS = _set(
+    "mathbf mathit mathsf mathtt mathnormal boldsymbol bm pmb operatorname underline boxed fbox framebox ensuremath num"
+)
+HIDDEN_ARGUMENT_MACROS = _set("color textcolor hspace vspace phantom label tag")
+ACCENT_MACROS = _set("vec hat tilde overrightarrow widehat mathcal mathscr")
+SILENT_MACROS = _set(
+    "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr displaystyle textstyle scriptstyle "
+    "limits nolimits rm bf it small large Large normalsize hline therefore ! ( ) [ ]"
+)
+SPACE_MACROS = _set(", ; : > quad qquad enspace thinspace space hfill") | {" ", "\n", ""}
+MATRIX_ENVIRONMENTS = _set("matrix pmatrix bmatrix Bmatrix smallmatrix array")
+LIST_ENVIRONMENTS = _set("cases aligned align align* gathered equation equation*")
+
+OPERATOR_WORDS = {
+    ("plus", "or", "minus"): "±",
+    ("divided", "by"): "/",
+    ("multiplied", "by"): "*",
+    ("out", "of"): "/",
+    ("plus",): "+",
+    ("positive",): "+",
+    ("minus",): "-",
+    ("negative",): "-",
+    ("times",): "*",
+    ("over",): "/",
+    ("equals",): "=",
+}
+APPROXIMATELY = _set("approximately approx about roughly around exactly")
+
+# Words after a value that change or withdraw it, and so are never a unit.
+NOT_UNITS = _set(
+    "or and not no never nor but if unless except than least most plus minus times over divided multiplied factorial "
+    "root power halved doubled tripled twice negative is are was isn maybe perhaps possibly probably wrong incorrect "
+    "false either to through between pi mod modulo choose above below"
+)
+
+# Whole answers in words, each under one meaning.
+PHRASES = {
+    phrase.strip(): meaning
+    for meaning, phrases in {
+        "empty": "no solution, no solutions, no real solution, no real solutions, no real roots, no roots, empty set, "
+        "there is no solution, there are no solutions, there are no real solutions, null set, none, empty, 无解",
+        "reals": "all real numbers, all reals, any real number, real numbers, every real number, all real values",
+        "yes": "yes, true, 是",
+        "no": "no, false, 否",
+        "undefined": "undefined, does not exist, dne, doesn t exist, not defined, 不存在",
+        "infinitely many": "infinitely many, infinitely many solutions, infinite, infinite solutions",
+    }.items()
+    for phrase in phrases.split(",")
+}
+HEDGE_WORDS = _set("maybe perhaps possibly either might")
+
+
+def looks_like_word(letters: str) -> bool:
+    """Tell `cat` from `xyz`, `abc` and `mgh`: variables go in alphabetical order, or have no vowel among them."""
+    if letters in PLAIN_CONSTANTS or letters in GREEK.values() or not letters[1:].islower():
+        return False
+    lower = letters.lower()
+    return (
+        len(lower) > 2
+        and any(vowel in lower for vowel in "aeiouy")
+        and list(lower) != sorted(lower)
+        and "xy" not in lower
+    )

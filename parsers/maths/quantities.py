@@ -1,0 +1,141 @@
+"""Values with something attached: a unit, a currency, an ordinal ending, a half of the day."""
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+
+from rewardlab.parsers.maths import notation
+from rewardlab.parsers.maths.number_words import NUMBER_WORDS
+from rewardlab.parsers.maths.tokens import Tokens, flatten
+from rewardlab.parsers.maths.tree import Apply, Clock, Node, Number, Quantity, Unreadable, symbols_in
+from rewardlab.parsers.maths.units import CURRENCY_SIGNS, Unit, compose_unit, find_unit
+
+_CLOCK = re.compile(r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?(?:([ap])\.?m\.?|(o'clock))?")
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
+_UNIT_SIGNS = ("%", "°", "¢", *CURRENCY_SIGNS)
+_LONGEST_UNIT = 12  # tokens
+_MOST_NOUNS = 4
+
+
+def read_clock(tokens: Tokens) -> Clock | None:
+    text = "".join(token.inner[0].text if len(token.inner) == 1 else token.text for token in tokens).lower()
+    if text in ("noon", "12noon", "midday", "midnight", "12midnight"):
+        return Clock(12, 0, "am" if text.endswith("midnight") else "pm")
+    match = _CLOCK.fullmatch(text)
+    if not match or not (match[2] or match[4] or match[5]) or int(match[1]) > (12 if match[4] else 24):
+        return None
+    parts = [part for part in match.groups()[:3] if part]
+    ratio = None
+    if not (match[4] or match[5] or any(part.startswith("0") for part in parts)):
+        ratio = Apply("ratio", tuple(Number(Fraction(part)) for part in parts))
+    return Clock(int(match[1]), 60 * int(match[2] or 0) + int(match[3] or 0), f"{match[4]}m" if match[4] else "", ratio)
+
+
+def read_quantity(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Node:
+    """Read a value, with the unit that stands before or after it if there is one."""
+    currency = next((token for token in tokens[:2] if token.is_sign(*CURRENCY_SIGNS)), None)
+    if currency is not None and currency is not tokens[-1]:
+        node = read_quantity([token for token in tokens if token is not currency], read_value)
+        unit = find_unit(currency.text) or Unit()
+        if isinstance(node, Quantity):
+            return Quantity(node.value, unit._replace(nouns=node.unit.nouns))
+        return Quantity(node, unit)
+    if compound := _read_compound(tokens, read_value):
+        return compound
+    for start in range(max(1, len(tokens) - _LONGEST_UNIT), len(tokens)):
+        if not _may_start_unit(tokens, start) or (parts := _unit_parts(tokens[start:])) is None:
+            continue
+        is_ordinal = tokens[start - 1].kind == "number" and str(parts[0]).lower() in _ORDINAL_ENDINGS
+        tail = compose_unit(parts[1:] if is_ordinal else parts)
+        if tail is None or len(tail.nouns) > _MOST_NOUNS:
+            continue
+        could_be_variables = all(
+            token.kind == "letters" and len(token.text) < 3 for token in tokens[start:] if token.word
+        )
+        could_be_variables &= bool(tokens[start].word) and not is_ordinal
+        if could_be_variables and tail.nouns:
+            continue
+        if any(token.is_sign("°", "%") for token in flatten(tokens[:start])) or _has_function(tokens[:start], tail):
+            break
+        value = read_value(tokens[:start])
+        if not could_be_variables:
+            return Quantity(value, tail)
+        if not symbols_in(value):
+            return Quantity(
+                value, tail, _product(tokens, read_value), not tokens[start].spaced and len(tokens[start].text) == 1
+            )
+    return read_value(tokens)
+
+
+def _product(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Node | None:
+    try:
+        return read_value(tokens)
+    except Unreadable:
+        return None
+
+
+def _has_function(tokens: Tokens, unit: Unit) -> bool:
+    """In `\\sin 30°` the degrees belong to the argument."""
+    return unit == find_unit("°") and any(token.text in notation.TRIGONOMETRY for token in tokens)
+
+
+def _may_start_unit(tokens: Tokens, start: int) -> bool:
+    token, before = tokens[start], tokens[start - 1]
+    if (before.kind == "sign" and before.text not in "!|") or (before.kind == "name" and before.text != "pi"):
+        return False
+    if token.kind == "word":
+        return token.text not in ("e", "i") and (
+            len(token.text) > 1 or find_unit(token.text) is not None or not token.text.isascii()
+        )
+    if token.kind == "letters":
+        is_name = token.text in notation.FUNCTIONS and not find_unit(token.text)
+        is_noun = token.spaced and notation.looks_like_word(token.text)
+        return not is_name and (
+            is_noun or find_unit(token.text) is not None or token.word in (*_ORDINAL_ENDINGS, "sq", "cu")
+        )
+    return token.is_sign("^", *_UNIT_SIGNS) or (
+        token.is_group("()") and len(token.inner) > 0 and token.inner[0].kind == "word"
+    )
+
+
+def _unit_parts(tokens: Tokens) -> list[str | int] | None:
+    """The names, slashes and exponents of a unit, or None if the tokens hold anything else."""
+    parts: list[str | int] = []
+    pending = list(tokens)[::-1]
+    while pending:
+        token = pending.pop()
+        if token.is_sign("^") and pending:
+            script = pending.pop()
+            text = "".join(inner.text for inner in script.inner or [script])
+            if re.fullmatch(r"-?\d", text) and parts:
+                parts.append(int(text))
+            elif text in ("°", "o", *_ORDINAL_ENDINGS):
+                parts.append("°" if text == "o" else text)
+            else:
+                return None
+        elif token.is_group("()", "{}"):
+            pending += token.inner[::-1]
+        elif (token.word and token.word not in notation.NOT_UNITS and token.word not in NUMBER_WORDS - {"quarters"}) or (token.word == "times" and not parts and not pending) or token.is_sign(*_UNIT_SIGNS) or (parts and pending and token.is_sign("/")):
+            parts.append(token.text)
+        elif not (
+            parts
+            and token.is_sign(".", "*", "-", "'")
+            and (token.text == "." or (pending and len(pending[-1].word) > (token.text == "-")))
+        ):
+            return None
+    return parts or None
+
+
+def _read_compound(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Quantity | None:
+    """`2 hours 30 minutes`, in its smallest unit."""
+    counts, names = tokens[::2], tokens[1::2]
+    if len(tokens) not in (4, 6) or any(count.kind != "number" for count in counts):
+        return None
+    units = [unit for name in names if name.word and (unit := find_unit(name.text))]
+    if len(units) != len(names) or len({unit.dimension for unit in units}) > 1 or units[0].size <= units[-1].size:
+        return None
+    terms = (
+        Apply("multiply", (read_value([count]), Number(unit.size / units[-1].size)))
+        for count, unit in zip(counts, units, strict=True)
+    )
+    return Quantity(Apply("add", tuple(terms)), units[-1])

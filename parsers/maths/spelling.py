@@ -1,0 +1,88 @@
+"""Undo what typing, JSON and Markdown did to an answer, before it is read as maths."""
+
+import re
+import unicodedata
+
+from rewardlab.parsers.maths import notation
+
+_SWALLOWED_ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\v": "v"}
+_SWALLOWED = re.compile(r"([\a\b\f\n\r\t\v])([a-z]+)")
+_MACROS = frozenset(
+    {key[1:] for key in (*notation.SIGNS, *notation.NAMES, *notation.LETTER_MACROS) if key.startswith("\\")}
+    | {*notation.FUNCTIONS, *notation.TEXT_MACROS, *notation.STYLE_MACROS, "begin", "right", "vec"}
+) - {"ne", "nu"}  # a line may well start with "e" or "u"
+_DOUBLED_BACKSLASH = re.compile(r"(?<!\\)\\\\(?=[a-zA-Z]{2}|[{}%$])")
+_SINGLE_BACKSLASH = re.compile(r"(?<!\\)\\(?=[a-zA-Z])")
+_WRAPPERS = (("**", "**"), ("__", "__"), ("`", "`"), ("*", "*"), ('"', '"'), ("“", "”"), ("'", "'"))
+_MATH_DELIMITERS = (("\\(", "\\)"), ("\\[", "\\]"), ("$$", "$$"), ("$", "$"))
+
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣᵏ", "0123456789+-()nixk")
+_LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉₊₋ₙₖᵢ", "0123456789+-nki")
+_UNICODE = re.compile(r"([⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|([₀-₉₊₋ₙₖᵢ]+)|([¼-¾⅐-⅞])|((?:\d[\u0304\u0305])+)|[^\x00-\x7f]")
+_HTML_SCRIPT = re.compile(r"<su([pb])>([^<>]*)</su[pb]>")
+_THOUSANDS_MARK = re.compile(r"(?<=\d)(?:\{,\}|,\\! ?|\\[,;! ]|~|['’])(?=\d{3}(?!\d))")
+_DECIMAL_COMMA = re.compile(r"(?<=\d)\{[,.]\}(?=\d)")
+_UNESCAPED = re.compile(r"\\.|[$%~]", re.DOTALL)
+_PYTHON_MODULE = re.compile(rf"\b(?:{'|'.join(sorted(notation.PYTHON_MODULES))})\.(?=[a-zA-Z])")
+_FOR_LATEX = {"$": " ", "%": "\\%", "~": " "}
+
+
+def restore_escapes(text: str) -> str:
+    """Give back the backslashes that a string literal swallowed (`\\frac` as a form feed) or doubled."""
+    if not text.isprintable():
+        text = _SWALLOWED.sub(_restore_macro, text)
+    if "\\\\" in text and not _SINGLE_BACKSLASH.search(text) and _DOUBLED_BACKSLASH.search(text):
+        text = text.replace("\\\\", "\\")
+    return text
+
+
+def _restore_macro(match: re.Match[str]) -> str:
+    name = _SWALLOWED_ESCAPES[match[1]] + match[2]
+    return f"\\{name}" if name in _MACROS or match[1] in "\a\b\f" else match[0]
+
+
+def trim(text: str) -> str:
+    """Drop white space, a final full stop, and quotes, emphasis or maths delimiters around the whole."""
+    for _ in range(8):
+        before = text = text.strip()
+        if text.endswith((".", "。", ",", ";")) and not text.endswith(("..", "\\,", "\\;", "\\right.")):
+            text = text[:-1]
+        for opening, closing in _WRAPPERS + _MATH_DELIMITERS:
+            if text.startswith(opening) and text.endswith(closing) and len(text) >= len(opening + closing):
+                inner = text[len(opening) : -len(closing)]
+                if opening not in inner.replace("\\$", "") and not inner.endswith("\\"):
+                    text = inner
+                    break
+        if text == before:
+            break
+    return text
+
+
+def as_latex(text: str) -> str:
+    """Rewrite the spellings that LaTeX lacks or reads otherwise: Unicode scripts, digit groups, a bare `%`."""
+    if not text.isascii():
+        text = _UNICODE.sub(_from_unicode, text)
+    text = _HTML_SCRIPT.sub(lambda tag: f"{'^' if tag[1] == 'p' else '_'}{{{tag[2]}}}", text)
+    text = _DECIMAL_COMMA.sub(".", _THOUSANDS_MARK.sub("", text))
+    if text.startswith("$") and text.count("$") == 1 and re.fullmatch(r"\$ ?[\d,.]+", text):
+        text = "\\" + text
+    return _UNESCAPED.sub(lambda mark: _FOR_LATEX.get(mark[0], mark[0]), _PYTHON_MODULE.sub("", text))
+
+
+def _from_unicode(match: re.Match[str]) -> str:
+    found = match[0]
+    if match[1]:
+        return f"^{{{found.translate(_RAISED)}}}"
+    if match[2]:
+        return f"_{{{found.translate(_LOWERED)}}}"
+    if match[3]:
+        return "\\frac{{{}}}{{{}}}".format(*unicodedata.normalize("NFKC", found).split("⁄"))
+    if match[4]:
+        return f"\\overline{{{found[::2]}}}"
+    if found in notation.SIGNS or found in notation.NAMES or found in notation.LETTER_MACROS:
+        return found
+    if found.isdecimal():
+        return str(int(found))
+    if unicodedata.category(found) in ("Cf", "Mn"):
+        return ""
+    return unicodedata.normalize("NFKC", found)[:3]

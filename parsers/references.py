@@ -1,0 +1,56 @@
+"""Read a reference as people store it: a number, sloppy LaTeX, a list of accepted answers, or a worked solution."""
+
+import numbers
+from decimal import Decimal
+
+from rewardlab.parsers.extraction import find_answer, find_stated
+from rewardlab.parsers.limits import MAX_REPLY_TAIL
+from rewardlab.parsers.maths.comparison import is_maths
+from rewardlab.parsers.maths.spelling import restore_escapes, trim
+from rewardlab.parsers.sentences import split_sentences
+
+
+class BadReference(ValueError):
+    """The reference holds no answer, so no reply can be checked against it."""
+
+
+def read_references(reference: object) -> list[str]:
+    """The accepted answers, as bare text."""
+    if hasattr(reference, "tolist"):
+        reference = reference.tolist()  # a NumPy array or scalar
+    given = reference if isinstance(reference, list | tuple | set | frozenset) else (reference,)
+    accepted = [text for item in given if (text := _bare(as_answer_text(item)))]
+    if not accepted:
+        raise BadReference("the reference is empty")
+    return accepted
+
+
+def as_answer_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or isinstance(value, bool):
+        return "" if value is None else str(value)
+    if isinstance(value, int):
+        return str(Decimal(value))  # `str` refuses more than 4,300 digits
+    if isinstance(value, numbers.Number):
+        return "" if value != value else str(value)  # NaN is how tables spell a missing value
+    if isinstance(value, list | tuple):
+        return ", ".join(map(as_answer_text, value))
+    raise BadReference(f"a reference is text, a number or a list of those, not a {type(value).__name__}")
+
+
+def _bare(text: str) -> str:
+    if text.isalnum():
+        return text
+    text = restore_escapes(text[-MAX_REPLY_TAIL:])
+    if (
+        any(mark in text for mark in ("box", "####", "nswer", "A:"))
+        and (stated := find_stated(text))
+        and stated[0].answer
+    ):
+        return stated[0].answer
+    is_worked = len(text) > 20 and (". " in text or "\n" in text.strip()) and len(split_sentences(text)) > 1
+    if is_worked and "=" in text and not is_maths(text) and (answer := find_answer(text).answer) and is_maths(answer):
+        return answer
+    text = trim(text)
+    return text if text.strip("$ ") else ""

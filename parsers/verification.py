@@ -1,0 +1,76 @@
+"""The verifier's two verbs. No text makes either raise, and neither reads a clock or sets a signal."""
+
+import re
+from collections.abc import Sequence
+
+from rewardlab.parsers.extraction import Mode, find_answer
+from rewardlab.parsers.limits import MAX_DIGITS
+from rewardlab.parsers.maths.comparison import compare_texts, is_maths
+from rewardlab.parsers.maths.spelling import restore_escapes, trim
+from rewardlab.parsers.phrases import NO_ANSWER, Found
+from rewardlab.parsers.references import BadReference, as_answer_text, read_references
+from rewardlab.parsers.verdicts import Comparison, Ruling, any_of
+
+_HAS_WORD = re.compile(r"(?<![\\\w])[^\W\d]{2}")
+
+
+def compare(
+    reference: object, answer: object, *, question: str | None = None, tolerance: float | None = None
+) -> Comparison:
+    """Compare two bare answers. A list as the reference means accepted alternatives.
+
+    `question` lets an answer that only restates it be refused, and a choice's letter be matched with its content.
+    `tolerance` is the relative error allowed to a decimal. An empty reference gives `undecided`.
+    """
+    _check(tolerance)
+    try:
+        references, text = read_references(reference), as_answer_text(answer)
+    except BadReference as error:
+        return Comparison("undecided", None, str(error))
+    text = trim(restore_escapes(text)) if len(text) <= MAX_DIGITS else text
+    return rule_on(references, Found(text) if text else NO_ANSWER, question or "", tolerance)
+
+
+def verify(
+    reference: object,
+    response: str,
+    *,
+    question: str | None = None,
+    tolerance: float | None = None,
+    reasoning_open: bool = False,
+    mode: Mode = "any",
+    truncated: bool = False,
+) -> Comparison:
+    """Extract the answer that `response` commits to, as `extract_answer` does, and `compare` it.
+
+    `truncated` says that generation hit its length limit, so that an answer at the very end may be incomplete.
+    """
+    _check(tolerance)
+    found = find_answer(response, reasoning_open=reasoning_open, mode=mode, truncated=truncated)
+    try:
+        return rule_on(read_references(reference), found, question or "", tolerance)
+    except BadReference as error:
+        return Comparison("undecided", found.answer, str(error))
+
+
+def rule_on(references: Sequence[str], found: Found, question: str, tolerance: float | None) -> Comparison:
+    answers = [_answer_for(reference, found) for reference in references]
+    rulings = [
+        Ruling("different", found.reason) if answer is None else compare_texts(reference, answer, question, tolerance)
+        for reference, answer in zip(references, answers, strict=True)
+    ]
+    best = rulings[0] if len(rulings) == 1 else any_of(rulings)
+    return Comparison(best.verdict, answers[rulings.index(best)], best.reason)
+
+
+def _answer_for(reference: str, found: Found) -> str | None:
+    """Against a reference in words, the whole phrase is the answer, not a number that happens to be in it."""
+    is_refused = found.answer is None and found.reason != NO_ANSWER.reason
+    if found.phrase is None or is_refused or not _HAS_WORD.search(reference) or is_maths(reference):
+        return found.answer
+    return found.answer if reference.isalpha() and (found.answer or "").isalpha() else found.phrase
+
+
+def _check(tolerance: float | None) -> None:
+    if tolerance is not None and not 0 <= tolerance < 1:
+        raise ValueError(f"tolerance is a relative error from 0 to below 1, not {tolerance}")

@@ -1,0 +1,522 @@
+"""Tables of `reference ::: answer`, one pair a line."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+
+from rewardlab.parsers import compare
+
+
+def pairs(table):
+    return [tuple(side.strip() for side in line.split(":::")) for line in table.strip().splitlines() if line.strip()]
+
+
+EQUAL = r"""
+1234567 ::: 1{,}234{,}567
+1234567 ::: 1 234 567
+1234567 ::: 12,34,567
+1000000 ::: 1_000_000
+1000 ::: 1e3
+0.002 ::: 2E-3
+5 ::: +5
+5 ::: 5.00
+0 ::: -0
+-5 ::: −5
+-5 ::: negative five
+-5 ::: (-5)
+18 ::: １８
+3.5 ::: 3{,}5
+121 ::: one hundred and twenty-one
+2300000 ::: two million three hundred thousand
+2.5 ::: two and a half
+3.14 ::: three point one four
+12 ::: a dozen
+36 ::: 3 dozen
+\frac34 ::: three-quarters
+\frac12 ::: half
+5 ::: fifth
+21 ::: 21st
+120 ::: 5!
+15 ::: 5!!
+1024 ::: 2^10
+0.5 ::: 2^-1
+12 ::: 3 x 4
+6.02 \times 10^{23} ::: 6.02e23
+1500000 ::: \$1.5 \text{ million}
+-5 ::: -\$5
+2^{1000000} ::: 4^{500000}
+2^{10^9}+2 ::: 2(2^{10^9-1}+1)
+2^{2^{2^{100}}}+1 ::: 1+2^{2^{2^{100}}}
+2023! ::: 2023 \cdot 2022!
+\frac{1}{6} ::: 0.1\overline{6}
+\frac{1}{7} ::: 0.\overline{142857}
+\frac{1}{3} ::: 0.333...
+\frac{1}{3} ::: 0.\dot{3}
+\frac{1}{3} ::: 0.(3)
+1 ::: 0.\overline{9}
+\frac{1}{3} ::: 0.333333
+\frac{2}{3} ::: 0.666667
+\sqrt2 ::: 1.4142135623730951
+\pi ::: 3.14159
+0.333 ::: \frac13
+3.14 ::: \pi
+-\frac{7}{2} ::: -3\frac12
+\frac72 ::: 3½
+\frac12 ::: {1 \over 2}
+\frac12 ::: 1 \div 2
+\frac12 ::: \frac 1 2
+\frac{x}{2} ::: \frac12x
+\frac{x}{2} ::: 1/2x
+\frac{1}{xy} ::: 1/(x*y)
+2\sqrt{3} ::: 2√3
+2\sqrt{3} ::: 2*sqrt(3)
+2\sqrt{3} ::: 2*math.sqrt(3)
+2\sqrt{3} ::: 2sqrt3
+\sqrt{2} ::: the square root of 2
+\sqrt{2} ::: 2**0.5
+\frac{\sqrt{6}+\sqrt{2}}{4} ::: \cos 15^\circ
+\frac{1}{2} ::: \sin(30°)
+0 ::: \sin\pi
+3 ::: \log_2 8
+3 ::: \log_28
+3 ::: log2(8)
+2 ::: \log 100
+\ln 2 ::: \log(2)
+\frac{\pi}{6} ::: \sin^{-1}(1/2)
+4 ::: (-8)^{2/3}
+3 ::: \lfloor \pi \rfloor
+10 ::: C(5, 2)
+10 ::: {5 \choose 2}
+2\pi r ::: 2πr
+2\pi ::: 2pi
+2e-1 ::: -1+2e
+\infty ::: +\infty
+-\infty ::: -oo
+2i ::: \sqrt{-4}
+3+4i ::: 3+4j
+3+4i ::: (3+4j)
+i ::: \frac{1+i}{1-i}
+\frac{1}{2}+\frac{\sqrt3}{2}i ::: e^{i\pi/3}
+xy ::: yx
+xy ::: x \cdot y
+ab+c ::: c+ba
+x+1 ::: \frac{x^2-1}{x-1}
+\sin 2x ::: 2\sin x\cos x
+\sin 2x ::: 2 sin(x) cos(x)
+1 ::: \sin^2\theta+\cos^2\theta
+|x| ::: \sqrt{x^2}
+|x| ::: abs(x)
+2\ln x ::: \ln(x^2)
+e^{2x} ::: exp(x)**2
+x^{2023} ::: x \cdot x^{2022}
+(n+1)! ::: (n+1) n!
+(-1)^{n} ::: (-1)^{n+2}
+\lceil n/2 \rceil ::: \lfloor (n+1)/2 \rfloor
+a_1+a_2 ::: a₂+a_{1}
+\theta+1 ::: 1+θ
+x^2+C ::: x^2+c
+\frac{3m}{2} ::: 1.5m
+2 m ::: m+m
+x=2 ::: 2 = x
+5 ::: x = 2+3 = 5
+5 ::: 2+3=5
+5 ::: a+b=5
+5 ::: \text{Area} = 5
+30 ::: \angle ABC = 30^\circ
+\frac12 ::: P(A \cap B) = 0.5
+5 ::: AB = 5
+\sqrt2 ::: \sqrt{2} \approx 1.41
+\frac13 ::: \frac13 = 0.33
+y=2x+3 ::: 2x-y+3=0
+y=2x+3 ::: y - 3 = 2x
+y=2x+3 ::: 3+2x
+y=2x+3 ::: f(x)=2x+3
+y=2x ::: x=y/2
+y=e^x ::: y-e^x=0
+\frac{x^2}{4}+y^2=1 ::: x^2+4y^2=4
+x+y>1 ::: 2 < 2x+2y
+a<b ::: b>a
+(-\infty,1)\cup(3,\infty) ::: x<1 \text{ or } x>3
+(-\infty,1)\cup(3,\infty) ::: (-inf, 1) U (3, inf)
+(-\infty,1)\cup(1,\infty) ::: x \ne 1
+(-\infty,1)\cup(1,\infty) ::: x != 1
+(-\infty,1)\cup(1,\infty) ::: \mathbb{R}\setminus\{1\}
+(-\infty,1)\cup(1,\infty) ::: \mathbb{R} - \{1\}
+(1,3) ::: x>1 \text{ and } x<3
+(1,3] ::: 3 \ge x > 1
+(1,3] ::: \{x \in \mathbb{R} : 1 < x <= 3\}
+[0,2] ::: [0,1]\cup[1,2]
+[1,2] ::: [0,2]\cap[1,3]
+(-\infty,0]\cup\{2\} ::: x\le 0 \text{ or } x=2
+\mathbb{R} ::: \text{all real numbers}
+(0,a) ::: 0<x<a
+[\frac13,\infty) ::: x \ge 0.333333
+1,2,3 ::: 3; 1; 2
+1,2,3 ::: \{3,2,1\}
+1,2,3 ::: {3, 2, 1}
+1,2,3 ::: [1, 2, 3]
+100,200 ::: 200, 100
+2,3 ::: x=3 \text{ or } x=2
+2,3 ::: x \in \{2,3\}
+x_1=2,x_2=3 ::: x_1=3,x_2=2
+\pm 3 ::: 3, -3
+x=\pm 3 ::: x=-3, x=3
+\frac{1\pm\sqrt5}{2} ::: \frac{1-\sqrt5}{2},\frac{1+\sqrt5}{2}
+(\pm 2, 0) ::: (2,0),(-2,0)
+\{5\} ::: 5
+\emptyset ::: \{\}
+(1,2) ::: x=1, y=2
+(1,2) ::: y=2, x=1
+(1,2) ::: \langle 1,2\rangle
+x=1,y=2 ::: (x,y)=(1,2)
+x=1,y=2 ::: \begin{cases} y=2 \\ x=1 \end{cases}
+(1,234) ::: (1, 234)
+(30^\circ, 1) ::: (\pi/6, 1)
+1:2 ::: 2:4
+1:2:3 ::: 2:4:6
+9:16 ::: \frac{9}{16}
+2:3 ::: 2 \text{ to } 3
+\begin{pmatrix}1&2\\3&4\end{pmatrix} ::: [[1, 2], [3, 4]]
+\begin{pmatrix}1&2\\3&4\end{pmatrix} ::: \left[\begin{array}{cc}1&2\\3&4\end{array}\right]
+\begin{pmatrix}1\\2\end{pmatrix} ::: (1,2)^T
+\begin{pmatrix}-1\\-2\end{pmatrix} ::: -\begin{pmatrix}1\\2\end{pmatrix}
+5 ::: 5 m
+5 ::: 5cm
+5 ::: 5 \text{ square units}
+5 ::: 5 \text{ units}^2
+5 ::: 5 apples
+5 ::: 5 \text{ more red apples}
+5 ::: 5 \text{ times}
+18 ::: $18
+18 ::: \$18.00
+18 ::: 18 dollars
+18 ::: 18个
+5\text{ m} ::: 5m
+5\text{ cm}^2 ::: 5 square centimeters
+5\text{ cm}^2 ::: 5 cm²
+60 \text{ mph} ::: 60 miles per hour
+36 \text{ km/h} ::: 10 \text{ m/s}
+1.5\text{ km} ::: 1500\text{ m}
+150 \text{ minutes} ::: 2 hours 30 minutes
+\$0.50 ::: 50 \text{ cents}
+12\pi ::: 12\pi \text{ in}^2
+25 ::: 25^\circ \text{C}
+25^\circ ::: 25 degrees
+40\% ::: 40 percent
+40\% ::: \frac25
+0.4 ::: 40%
+33\frac13\% ::: \frac13
+4:30 \text{ p.m.} ::: 16:30
+4:00 PM ::: 4 pm
+4:30 ::: 04:30
+12:00 PM ::: noon
+52_8 ::: 52
+52_8 ::: (52)_{8}
+52_8 ::: 52 \text{ base } 8
+1A_{16} ::: 0x1a
+255 ::: 0xFF
+Yes ::: true
+\text{New York} ::: new york
+circle ::: a circle
+\text{does not exist} ::: DNE
+B ::: b
+(B) ::: B
+B ::: Option B
+B ::: B) 12
+B ::: B. \text{Paris}
+E ::: \text{(E)}
+(C) 24 ::: 24
+24 ::: \textbf{(C) } 24
+AC ::: A, C
+A, C ::: C and A
+\frac{\pi}{2}+k\pi ::: n\pi+\frac{\pi}{2}, n \in \mathbb{Z}
+f(x)=x ::: f(x) = x \text{ for all real } x
+\frac12 ::: \frac12 \text{ or } 0.5
+\int_0^1 x\,dx ::: \int_{0}^{1} x dx
+5 ::: \color{red}{5}
+"""
+
+DIFFERENT = r"""
+7 ::: 7.0000001
+7 ::: 6.9999999999
+1000000 ::: 1000001
+18 ::: -18
+18 ::: 1 8
+18 ::: 1, 8
+3.5 ::: 3,5
+17.5 ::: 18
+0.5 ::: 0.51
+\frac{10}{3} ::: 3
+\frac23 ::: 0.666666
+\frac13 ::: 0.333334
+\sqrt2 ::: \sqrt2+10^{-100}
+\sqrt2 ::: \sqrt2+e^{-200}
+1 ::: \cos(10^{-50})
+0 ::: e^{-300}
+0 ::: \sin(10^{-80})
+10^{100}\pi ::: 10^{100}\pi+1
+2^{1000000} ::: 2^{1000000}+1
+2^{1000000} ::: 2^{1000001}
+2^{1000000} ::: 5
+262537412640768744 ::: e^{\pi\sqrt{163}}
+1 ::: \frac00
+0 ::: \frac10
+\infty ::: -\infty
+\infty ::: 5
+5 ::: 5!
+5 ::: 5 million
+5 ::: 5 squared
+5 ::: 5 factorial
+2 ::: 2 thirds
+5 ::: 5 and a half
+5 ::: 5 \text{ or more}
+5 ::: \text{at least } 5
+5 ::: \text{not } 5
+5 ::: 5 \text{ is wrong}
+5 ::: \text{maybe } 5
+5 ::: 5 to 7
+5 ::: 5-7
+5 ::: 5x
+5 ::: 5 x
+5 ::: 5 xy
+5 ::: 5m
+5 ::: 5i
+5 ::: 5\mathrm{i}
+5 ::: 5\text{e}
+5 ::: 5\pi
+5 ::: 5 pi
+5 ::: \pm 5
+5 ::: 4, 5
+5 ::: \{4,5\}
+5 ::: [4,6]
+5 ::: 4 5 6
+5 ::: 3=4=5
+5 ::: 2+2=5
+5 ::: x \ne 5
+5 ::: \text{no solution}
+5 ::: \text{I cannot tell}
+5 ::: ?
+5 ::: \text{There are many ways to look at this problem and after much thought we can settle on 5}
+2m ::: 2
+\frac{7}{2} ::: 3 \cdot \frac12
+\frac12 ::: 1\frac12
+x ::: X
+x ::: \sqrt{x^2} + |x| - x
+|x-100| ::: 100-x
+\max(x,50) ::: 50
+\lfloor x \rfloor ::: x
+\lfloor n/2 \rfloor ::: \lceil n/2 \rceil
+\lfloor n/7 \rfloor ::: \lfloor (n+1)/7 \rfloor
+(-1)^n ::: 1
+\sin x ::: x
+x^2 ::: x^2+10^{-30}
+x^2+C ::: x^2
+2f ::: f(2)
+a_1 ::: a_2
+x=3 ::: y=3
+x=3 ::: x=-3
+y=2x ::: 0=0
+y=2x ::: x=x
+y=2x ::: y-2x=y-2x
+y=2x ::: x(y-2x)=0
+y=2x ::: y>2x
+x+y>1 ::: x+y<1
+x+y>1 ::: x+y\ge 1
+x>2 ::: 2
+x>2 ::: x\ge 2
+(1,3) ::: x>1 \text{ or } x<3
+(1,3) ::: [1,3]
+(1,2)\cup(2,3) ::: (1,3)
+\mathbb{R} ::: x \ne 0
+\emptyset ::: 0
+(3,1) ::: x>3 \text{ and } x<1
+1,2 ::: 1,2,3
+1,2 ::: 1
+1,1,2 ::: 1,2,2
+1,000 ::: 1, 0
+a=1,b=2 ::: a=2,b=1
+(1,2) ::: 2,1
+(1,2) ::: x=2,y=1
+(1,2) ::: \{1,2\}
+(1,2,3) ::: (1,2)
+1:2 ::: 2:1
+1:2:3 ::: 1:3:2
+2:30 ::: 1:15
+4:30 PM ::: 4:30 AM
+4:30 ::: 16:30
+\begin{pmatrix}1&2\\3&4\end{pmatrix} ::: \begin{pmatrix}1&2&3&4\end{pmatrix}
+5\text{ kg} ::: 5\text{ m}
+5\text{ cm}^2 ::: 5\text{ cm}^3
+5\text{ cm}^2 ::: 5\text{ cm}
+5 hours ::: 5 minutes
+5 m ::: 5 s
+\$5 ::: 5 \text{ cents}
+\$5 ::: 5\%
+\$5 ::: €5
+25^\circ C ::: 25^\circ F
+40\% ::: 0.4\%
+30 ::: \frac{\pi}{6}
+no ::: on
+east ::: seat
+Yes ::: No
+Yes ::: yes or no
+Tuesday ::: Monday, Tuesday
+B ::: A, B
+B ::: (A) or (B)
+B ::: (B) or (C)
+B ::: (B) (C)
+B ::: AB
+B ::: ABCD
+A ::: \text{A or B}
+"""
+
+UNDECIDED = r"""
+\frac13 ::: 0.33
+\pi ::: 3.1416
+\frac18 ::: 0.13
+0.33 ::: \frac13
+3.14 ::: 3.14159
+x ::: \sqrt{x^2}
+\ln|x| ::: \ln x
+55 ::: \sum_{k=1}^{10} k
+x=2 ::: 2x=4
+10 ::: 2x=10
+x>2 ::: 2x>4
+(-2,2) ::: |x|<2
+1,2 ::: (1,2)
+3,4 ::: p=4,q=3
+5 apples ::: 5 oranges
+ABC ::: CBA
+\text{isosceles right triangle} ::: \text{right isosceles triangle}
+2^{2^{2^{100}}} ::: 4^{2^{2^{100}-1}}
+"""
+
+
+@pytest.mark.parametrize(("reference", "answer"), pairs(EQUAL))
+def test_equal(reference, answer):
+    comparison = compare(reference, answer)
+    assert comparison.verdict == "equal", comparison.reason
+    assert comparison
+
+
+@pytest.mark.parametrize(("reference", "answer"), pairs(DIFFERENT))
+def test_different(reference, answer):
+    comparison = compare(reference, answer)
+    assert comparison.verdict == "different", comparison.reason
+    assert not comparison
+
+
+@pytest.mark.parametrize(("reference", "answer"), pairs(UNDECIDED))
+def test_undecided(reference, answer):
+    comparison = compare(reference, answer)
+    assert comparison.verdict == "undecided", comparison.reason
+    assert not comparison
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer", "tolerance", "verdict"),
+    [
+        (r"\frac13", "0.33", 0.02, "equal"),
+        (r"\frac13", "0.3", 0.02, "different"),
+        (r"\pi", "3.14", 1e-3, "equal"),
+        ("9.81", "9.8", 0.01, "equal"),
+        ("100.0", "100.4", 0.01, "equal"),
+        ("100", "100.4", 0.01, "different"),
+        (r"\frac{22}{7}", r"\pi", 0.01, "different"),
+        (r"(\frac13, 2)", "(0.33, 2)", 0.02, "equal"),
+        (r"\frac13", "0.333333", 0, "different"),
+    ],
+)
+def test_tolerance_applies_to_decimals_and_never_to_an_integer_reference(reference, answer, tolerance, verdict):
+    assert compare(reference, answer, tolerance=tolerance).verdict == verdict
+
+
+@pytest.mark.parametrize("tolerance", [-0.1, 1, float("nan")])
+def test_a_senseless_tolerance_is_refused(tolerance):
+    with pytest.raises(ValueError, match="tolerance"):
+        compare("1", "1", tolerance=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer"),
+    [
+        (18, "18"),
+        (18.0, "18"),
+        (1e-7, "10^{-7}"),
+        (1e22, "10^{22}"),
+        (1 / 3, r"\frac13"),
+        (10**5000, "10^{5000}"),
+        (Fraction(1, 3), r"\frac13"),
+        (Decimal("2.50"), "2.5"),
+        (True, "true"),
+        (0, "0"),
+        (["1/2", "half a cake"], "0.5"),
+        (["", 3, 4], "4"),
+        ("$\\frac{1}{2}$.", "0.5"),
+        ("\\frac{1}{2}$", "0.5"),
+        ("\frac{1}{2}", "0.5"),
+        ("2\times 3", "6"),
+        ("\\left(1, 2\right)", "(1,2)"),
+        ("\binom{4}{2}", "6"),
+        ("\\\\frac{1}{2}", "0.5"),
+        ("She has 16 - 7 = <<16-7=9>>9 eggs.\n#### 9", "9"),
+        ("We find $x = 2$, so the area is $\\boxed{4\\pi}$ square units.", "4 pi"),
+        ("We find $x = 2$, so the area is $\boxed{4}$.", "4"),
+        ("She sells 16 - 7 = 9 eggs. She makes 9 * 2 = 18 dollars.", "18"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_references_as_people_store_them(reference, answer):
+    assert compare(reference, answer).verdict == "equal"
+
+
+def test_a_list_of_accepted_answers_does_not_accept_all_of_them_at_once():
+    assert compare([3, 4], "3, 4").verdict == "different"
+
+
+def test_the_working_of_a_worked_solution_is_not_accepted():
+    assert compare("She has 16 - 7 = 9 eggs.\n#### 9", "16").verdict == "different"
+
+
+@pytest.mark.parametrize("reference", ["", " ", "$$", None, [], float("nan"), {"answer": 1}])
+def test_a_reference_with_no_answer_pays_nothing(reference):
+    assert compare(reference, "").verdict == compare(reference, "1").verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "answer", "verdict"),
+    [
+        ("Factor x^2-7x+10", "(x-2)(x-5)", "x^2-7x+10", "different"),
+        ("Factor x^2-7x+10.", "(x-2)(x-5)", "10 + x^2 - 7x", "different"),
+        ("Factor: x^2 - 7x + 10", "(x-2)(x-5)", r"1\cdot(x^2-7x+10)+0", "different"),
+        (r"Factor \(x^2-7x+10\).", "(x-2)(x-5)", r"\frac{2(x^2-7x+10)}{2}", "different"),
+        ("Factor $f(x) = x^2-7x+10$.", "(x-2)(x-5)", "f(x) = x^2-7x+10", "different"),
+        ("Factor $x^2-7x+10$.", "(x-2)(x-5)", "(x-5)(x-2)", "equal"),
+        ("Expand $(x-2)(x-5)$.", "x^2-7x+10", "(x-5)(x-2)", "different"),
+        ("What is 37 * 53?", "1961", r"53 \times 37", "different"),
+        ("37*53=?", "1961", "37*53", "different"),
+        ("What is 37 * 53?", "1961", r"37 \times 53 = 1961", "equal"),
+        (r"Simplify $\frac{6}{8}$.", r"\frac34", "6/8", "different"),
+        (r"Simplify $\sqrt{12}$.", r"2\sqrt3", r"\sqrt{12}", "different"),
+        (r"Evaluate \[\binom{10}{3}.\]", "120", r"\binom{10}{3}", "different"),
+        (r"Convert $\frac34$ to a decimal.", "0.75", r"\frac34", "different"),
+        ("Express 0.75 as a fraction.", r"\frac34", "0.75", "different"),
+        ("Convert 5 km to metres.", "5000 m", "5 km", "different"),
+        ("Write $2x+y=6$ in slope-intercept form.", "y=-2x+6", "2x+y=6", "different"),
+        ("Simplify $x^2+1$ if you can.", "1+x^2", "x^2+1", "equal"),
+        (r"A coin lands heads with probability $\frac12$. And tails?", "0.5", r"\frac12", "equal"),
+        ("Square $x+1$.", "x^2+2x+1", "(x+1)^2", "equal"),
+        ("Which is prime? (A) 21 (B) 23 (C) 25", "B", "23", "equal"),
+        ("Which is prime? (A) 21 (B) 23 (C) 25", "23", "B", "equal"),
+        ("Which is prime?\nA. 21\nB. 23\nC. 25", "23", "(C)", "different"),
+        ("Which is prime?\nA. 21\nB. 23\nC. 25", "B", "(B) 25", "different"),
+        ("Which is prime?\nA. 21\nB. 23\nC. 25", "23", "(A) 23", "different"),
+        ("Find the sum in terms of $m$.", "2 m", "2", "different"),
+        ("A 3 m rope loses 1 m. What is left?", "2 m", "2", "equal"),
+        ("Write 42 in base 8.", "52_8", "42", "undecided"),
+        ("Find $a + b$.", "5", "a+b=5", "equal"),
+    ],
+)
+def test_what_the_question_settles(question, reference, answer, verdict):
+    assert compare(reference, answer, question=question).verdict == verdict
