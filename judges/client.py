@@ -4,13 +4,13 @@ import asyncio
 import hashlib
 import json
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from rewardlab.judges.cache import VerdictCache
-from rewardlab.judges.dry_run import DryRun, current_dry_run
+from rewardlab.judges.dry_run import current_dry_run, stand_in
 from rewardlab.judges.limits import Budget, Throttle
 from rewardlab.judges.question import Question, Ruling
 from rewardlab.judges.tools import Tool
@@ -27,12 +27,11 @@ _REUSED = Usage(cached=1)
 
 
 class Model(Protocol):
-    @property
-    def identity(self) -> object:
+    async def identity(self) -> object:
         """All that decides a verdict, besides the request."""
 
     def request(self, question: Question) -> Any: ...
-    def estimate(self, request: Any) -> Usage: ...
+    async def estimate(self, request: Any) -> Usage: ...
     async def rule(self, question: Question, request: Any) -> Ruling: ...
 
 
@@ -47,7 +46,8 @@ class Client:
 
     def __init__(self) -> None:
         self._shared: dict[Hashable, Any] = {}
-        self._flights: dict[tuple[Model, Path | None, bytes], _Flight] = {}
+        self._flights: dict[Hashable, _Flight] = {}
+        self._intake = asyncio.Lock()
 
     def _share(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._shared:
@@ -55,7 +55,7 @@ class Client:
         shared: T = self._shared[key]
         return shared
 
-    def _open(self, judge: "Judge") -> tuple[Model, bytes]:
+    def _open(self, judge: "Judge") -> Model:
         model: Model
         if judge.is_local:
             from rewardlab.judges.local import LocalModel
@@ -73,29 +73,14 @@ class Client:
                 self._share((Budget, cap), lambda: Budget(cap)) if cap else None,
             )
             model = RemoteModel(judge, endpoint, [Tool(function) for function in judge.tools], judge.max_steps)
-        return model, json.dumps(model.identity, sort_keys=True).encode()
+        return model
 
-    async def ask(self, judge: "Judge", question: Question, dry_run: DryRun | None) -> Ruling:
-        model, identity = self._share(judge.connection, lambda: self._open(judge))
-        path = judge.cache
-        cache = self._share((VerdictCache, path), lambda: VerdictCache(path.expanduser())) if path else None
-        request = model.request(question)
-        key = hashlib.sha256(identity + json.dumps(request, sort_keys=True).encode()).digest()
-        if cache and (stored := cache.get(key)):
-            return dry_run.count_cached(stored) if dry_run else replace(stored, usage=_REUSED)
-        if dry_run:
-            return dry_run.count(key, question, model.estimate(request))
-
-        async def fetch() -> Ruling:
-            ruling = await model.rule(question, request)
-            if cache and ruling.blame is None:
-                cache.put(key, ruling)
-            return ruling
-
-        route = (model, path, key)
+    async def ask(self, judge: "Judge", question: Question) -> Ruling:
+        model, dry_run = self._share(judge.connection, lambda: self._open(judge)), current_dry_run.get()
+        route = (model, judge.cache, question, id(dry_run))
         joined = route in self._flights
         if not joined:
-            self._flights[route] = _Flight(asyncio.create_task(fetch()))
+            self._flights[route] = _Flight(asyncio.create_task(self._fetch(model, judge.cache, question)))
         flight = self._flights[route]
         flight.waiting += 1
         try:
@@ -105,7 +90,26 @@ class Client:
             if not flight.waiting:
                 del self._flights[route]
                 flight.task.cancel()
+        if dry_run:
+            dry_run.usage += _REUSED if joined else ruling.usage
         return replace(ruling, usage=_REUSED) if joined else ruling
+
+    async def _fetch(self, model: Model, path: Path | None, question: Question) -> Ruling:
+        # One question a turn of the loop, so that the first requests are out while a large batch is being written.
+        async with self._intake:
+            await asyncio.sleep(0)
+        request, cache, key = model.request(question), None, b""
+        if path:
+            cache = self._share((VerdictCache, path), lambda: VerdictCache(path.expanduser()))
+            key = hashlib.sha256(json.dumps([await model.identity(), request], sort_keys=True).encode()).digest()
+            if stored := cache.get(key):
+                return replace(stored, usage=_REUSED)
+        if current_dry_run.get():
+            return stand_in(question, await model.estimate(request))
+        ruling = await model.rule(question, request)
+        if cache and ruling.blame is None:
+            cache.put(key, ruling)
+        return ruling
 
 
 # A forked child gets a client of its own, and keeps its parent's so that no inherited socket or database is closed.
@@ -113,5 +117,10 @@ _CLIENTS: dict[int, Client] = {}
 
 
 async def ask(judge: "Judge", question: Question) -> Ruling:
+    """To be awaited inside `on_client_loop`."""
     client = _CLIENTS.get(os.getpid()) or _CLIENTS.setdefault(os.getpid(), Client())
-    return await asyncio.wrap_future(LOOP.submit(client.ask(judge, question, current_dry_run.get())))
+    return await client.ask(judge, question)
+
+
+async def on_client_loop(work: Coroutine[Any, Any, T]) -> T:
+    return await asyncio.wrap_future(LOOP.submit(work))

@@ -13,17 +13,12 @@ from rewardlab.rewards.score import Usage
 @dataclass
 class DryRun:
     usage: Usage = field(default_factory=Usage)
-    _seen: set[bytes] = field(default_factory=set)
 
-    def count(self, key: bytes, question: Question, usage: Usage) -> Ruling:
-        """The stand-in verdict is the best one, so that a judge behind a gate is counted too."""
-        self.usage += Usage(cached=1) if key in self._seen else usage
-        self._seen.add(key)
-        return Ruling({"yes_no": True, "choice": "tie", "grades": [TOP_GRADE] * len(question.owners)}[question.form])
 
-    def count_cached(self, ruling: Ruling) -> Ruling:
-        self.usage += Usage(cached=1)
-        return ruling
+def stand_in(question: Question, usage: Usage) -> Ruling:
+    """The best verdict, so that a judge behind a gate is counted too."""
+    verdicts = {"yes_no": True, "choice": "tie", "grades": [TOP_GRADE] * len(question.owners)}
+    return Ruling(verdicts[question.form], usage=usage)
 
 
 current_dry_run: ContextVar[DryRun | None] = ContextVar("current_dry_run", default=None)

@@ -50,6 +50,12 @@ class Judge(ModelOptions, Reward):
         """Equal for judges that reach the same model in the same way."""
         return tuple(self.__dict__[name] for name in _CONNECTION)
 
+    async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        from rewardlab.judges.client import on_client_loop
+
+        # The next class in line is the judge's kind: one rollout at a time, or a group.
+        return await on_client_loop(super().score_batch(rollouts))  # type: ignore[safe-super]
+
     async def _ask(
         self, prompt: tuple[str, str], passages: Iterable[Passage], form: Form = "yes_no", owners: Sequence[str] = ()
     ) -> Ruling:

@@ -36,9 +36,8 @@ class LocalModel:
         self._worker: asyncio.Task[None] | None = None
         self._first_tokens: dict[tuple[str, ...], list[list[int]]] = {}
 
-    @property
-    def identity(self) -> object:
-        return [self._source.name, self._source.revision]
+    async def identity(self) -> object:
+        return [self._source.name, await on_model_thread(lambda: self._source.revision)]
 
     def request(self, question: Question) -> Request:
         options = question.owners if len(question.owners) > 1 else ("Yes", "No")
@@ -47,8 +46,8 @@ class LocalModel:
         text = f"{fence(question.passages, sealed=False)}\n\n{ask} {closing}"
         return Request(question.instructions, text, options)
 
-    def estimate(self, request: Request) -> Usage:
-        return Usage(calls=1, input_tokens=len(self._encode(request)))
+    async def estimate(self, request: Request) -> Usage:
+        return Usage(calls=1, input_tokens=len(await on_model_thread(partial(self._encode, request))))
 
     async def rule(self, question: Question, request: Request) -> Ruling:
         self._queue.append(job := _Job(question, request, asyncio.get_running_loop().create_future()))
@@ -89,7 +88,7 @@ class LocalModel:
 
     def _encode(self, request: Request) -> list[int]:
         tokenizer = self._source.tokenizer
-        text = self._source.defuse(f"{request.instructions}\n\n{request.text}")
+        text = self._source.defuse(f"{request.instructions}\n\n{request.text}".strip())
         if tokenizer.chat_template:
             messages = [{"role": "user", "content": text}]
             text = tokenizer.apply_chat_template(

@@ -12,14 +12,13 @@ from rewardlab.judges.fence import Passage
 from rewardlab.judges.judge import Judge
 from rewardlab.judges.question import read_prompt
 from rewardlab.judges.transcript import owned_by, reference_passages, response_passages
-from rewardlab.rewards.event_loop import LoopThread, gather
+from rewardlab.rewards.event_loop import gather
 from rewardlab.rewards.protocol import GroupReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score, Usage
 
 Response = tuple[Passage, ...]
 _SHARES = {"a": 1.0, "tie": 0.5, "b": 0.0}
-_LOOP = LoopThread("rewardlab-pairs")
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,15 @@ class PairwiseJudge(Judge, GroupReward):
 
     def compare(self, a: Rollout, b: Rollout) -> Preference:
         """Ask once, showing `a` first. The prompt and the reference are taken from `a`."""
-        return _LOOP.run(self.acompare(a, b))
+        from rewardlab.judges.client import LOOP
+
+        return LOOP.run(self.acompare(a, b))
 
     async def acompare(self, a: Rollout, b: Rollout) -> Preference:
+        from rewardlab.judges.client import on_client_loop
+
         task = self._task(a, with_reference=self.show_reference)
-        return await self._compare(task, response_passages(a, self), response_passages(b, self))
+        return await on_client_loop(self._compare(task, response_passages(a, self), response_passages(b, self)))
 
     async def _compare(self, task: Sequence[Passage], a: Response, b: Response) -> Preference:
         unfit_a, unfit_b = self._unfit(a), self._unfit(b)

@@ -49,7 +49,10 @@ class RemoteModel:
         self._price = options.known_price
         self._settings = self._request_settings()
         tool_use = [[tool.identity for tool in tools], max_steps, options.max_result_chars] if tools else None
-        self.identity = [options.model, endpoint.api_base, tool_use]
+        self._identity = [options.model, endpoint.api_base, tool_use]
+
+    async def identity(self) -> object:
+        return self._identity
 
     def _request_settings(self) -> dict[str, Any]:
         options = self._options
@@ -76,7 +79,7 @@ class RemoteModel:
             del body["response_format"]  # a server that enforces it could never call a tool
         return body
 
-    def estimate(self, request: dict[str, Any]) -> Usage:
+    async def estimate(self, request: dict[str, Any]) -> Usage:
         sent, written = guess_tokens(request), min(TYPICAL_REPLY_TOKENS, request["max_tokens"])
         if self._options.reasoning_effort:
             written = min(10 * written, request["max_tokens"])

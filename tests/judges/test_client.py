@@ -44,7 +44,6 @@ def test_the_rate_limit_spaces_requests(server):
 
 
 def test_identical_requests_in_flight_are_sent_and_paid_for_once(server):
-    server.delay = 0.3
     scores = ReferenceJudge(**server.settings).score(answers(1) * 8)
     assert len(server.requests) == 1
     assert [(score.value, score.usage.calls, score.usage.cached) for score in scores] == [(1, 1, 0)] + [(1, 0, 1)] * 7
