@@ -51,8 +51,9 @@ def request_for(question: Question, *, self_hosted: bool) -> dict[str, Any]:
     """The schema goes in the prompt as well as in `response_format`, which some servers ignore."""
     describe = _plain_schema if self_hosted else _instructor_schema
     schema, reminder, response_format = describe(question.form, len(question.owners))
+    system = [prompt_file("guard"), question.instructions, question.guidance, schema]
     messages = [
-        {"role": "system", "content": f"{prompt_file('guard')}\n\n{question.instructions}\n\n{schema}"},
+        {"role": "system", "content": "\n\n".join(filter(None, system))},
         {"role": "user", "content": f"{fence(question.passages)}\n\n{question.ask}\n\n{reminder}"},
     ]
     return {"messages": messages, "response_format": response_format}

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, get_args
 
 from rewardlab.parsers.tags import REASONING_TAGS
 
@@ -11,7 +11,7 @@ Label = Literal[
     "system", "question", "reference", "response", "assistant", "reasoning", "tool_call", "tool_result", "user"
 ]
 
-_TAGS = "|".join([*Label.__args__, *REASONING_TAGS])  # type: ignore[attr-defined]
+_TAGS = "|".join([*get_args(Label), *REASONING_TAGS])
 # Our own tags, and the control tokens of chat templates, which a server would read as the end of the user's message.
 _MARKUP = re.compile(
     rf"<(?=\s{{0,8}}/?\s{{0,8}}(?:{_TAGS})(?:[-_ ][\w -]{{0,40}})?\s{{0,8}}>)"
@@ -19,6 +19,9 @@ _MARKUP = re.compile(
     r"|\[(?=/?(?:INST|THINK|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS)\])",
     re.IGNORECASE,
 )
+_HEADING = re.compile(rf"((?:{_TAGS}|query|result)(?: \w)?)\s{{0,8}}[:：]", re.IGNORECASE)
+_TOOL_NAME = re.compile(r"[A-Za-z][\w.-]{0,63}")
+_TASK_LABELS = ("system", "question", "reference")
 _LOOK_ALIKES = {"<": "‹", "[": "⟦"}
 
 
@@ -28,6 +31,7 @@ class Passage(NamedTuple):
     label: Label
     text: str
     owner: str = ""
+    tool: str = ""
 
 
 def defuse(text: str) -> str:
@@ -35,12 +39,31 @@ def defuse(text: str) -> str:
     return _MARKUP.sub(lambda opening: _LOOK_ALIKES[opening[0]], text)
 
 
-def fence(passages: Iterable[Passage], *, sealed: bool = True) -> str:
-    """Put each passage between tags. A sealed tag carries a hash of its text, which that text can't contain."""
+def fence(passages: Iterable[Passage]) -> str:
+    """Put each passage between tags that carry a hash of its text, which that text can't contain."""
     fenced = []
-    for label, text, owner in passages:
-        text = defuse(text)
-        seal = hashlib.blake2b(text.encode(), digest_size=6).hexdigest() if sealed else ""
-        tag = "-".join(filter(None, (label, owner, seal)))
+    for passage in passages:
+        text = defuse(passage.text)
+        seal = hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
+        tag = "-".join(filter(None, (passage.label, passage.owner, seal)))
         fenced.append(f"<{tag}>\n{text}\n</{tag}>")
     return "\n\n".join(fenced)
+
+
+def label_lines(passages: Sequence[Passage]) -> str:
+    """`Heading: text`, for small models, which tags confuse. Text keeps no heading and starts no line of its own."""
+    has_history = any(not passage.owner and passage.label not in _TASK_LABELS for passage in passages)
+    lines = []
+    for label, text, owner, tool in passages:
+        heading: str = label
+        if label in ("tool_call", "tool_result"):
+            name = tool if _TOOL_NAME.fullmatch(tool) else "tool"
+            heading = f"{name} {'query' if label == 'tool_call' else 'result'}"
+            text = text.removeprefix(f"{name}: ") if label == "tool_call" else text
+        if owner in ("earlier", "latest"):
+            heading = f"{owner} {heading}" if owner == "earlier" or has_history else heading
+        elif owner:
+            heading = f"response {owner}" if label == "response" else f"response {owner}, {heading}"
+        text = "\n    ".join(_HEADING.sub(r"\1 -", defuse(text)).splitlines())
+        lines.append(f"{heading[0].upper()}{heading[1:]}: {text}")
+    return "\n".join(lines)

@@ -61,8 +61,7 @@ class Judge(ModelOptions, Reward):
     ) -> Ruling:
         from rewardlab.judges.client import ask
 
-        instructions = f"{prompt[0]}\n\n{self.instructions}".strip()
-        return await ask(self, Question(instructions, tuple(passages), prompt[1], form, tuple(owners)))
+        return await ask(self, Question(prompt[0], tuple(passages), prompt[1], form, tuple(owners), self.instructions))
 
     def _task(self, rollout: Rollout, *, with_reference: bool) -> list[Passage]:
         return task_passages(rollout, self) + (reference_passages(rollout.reference) if with_reference else [])

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from rewardlab.judges.errors import UnknownModel
-from rewardlab.judges.fence import fence
+from rewardlab.judges.fence import label_lines
 from rewardlab.judges.pretrained import Pretrained, on_model_thread
 from rewardlab.judges.question import TOP_GRADE, Question, Ruling
 from rewardlab.rewards.extras import require
@@ -18,7 +18,6 @@ _GATHERING = 0.005  # seconds to wait for the rest of a batch
 
 
 class Request(NamedTuple):
-    instructions: str
     text: str
     options: tuple[str, ...]
 
@@ -40,11 +39,12 @@ class LocalModel:
         return [self._source.name, await on_model_thread(lambda: self._source.revision)]
 
     def request(self, question: Question) -> Request:
-        options = question.owners if len(question.owners) > 1 else ("Yes", "No")
+        options = question.owners if len(question.owners) > 1 else ("yes", "no")
         ask = "Is the response a good one?" if len(question.owners) == 1 else question.ask
         closing = f"Answer {' or '.join(options)}."
-        text = f"{fence(question.passages, sealed=False)}\n\n{ask} {closing}"
-        return Request(question.instructions, text, options)
+        # The judge's standing instructions are left out: they make small models worse.
+        text = f"{question.guidance}\n\n{label_lines(question.passages)}\n\n{ask} {closing}"
+        return Request(text.strip(), options)
 
     async def estimate(self, request: Request) -> Usage:
         return Usage(calls=1, input_tokens=len(await on_model_thread(partial(self._encode, request))))
@@ -88,7 +88,7 @@ class LocalModel:
 
     def _encode(self, request: Request) -> list[int]:
         tokenizer = self._source.tokenizer
-        text = self._source.defuse(f"{request.instructions}\n\n{request.text}".strip())
+        text = self._source.defuse(request.text)
         if tokenizer.chat_template:
             messages = [{"role": "user", "content": text}]
             text = tokenizer.apply_chat_template(
@@ -105,7 +105,7 @@ class LocalModel:
         if options not in self._first_tokens:
             tokenizer, found = self._source.tokenizer, []
             for option in options:
-                cases = {option, option.lower()} if len(option) > 1 else {option}
+                cases = {option, option.capitalize()} if len(option) > 1 else {option}
                 spelled = (tokenizer.encode(s + case, add_special_tokens=False) for case in cases for s in ("", " "))
                 found.append({ids[0] for ids in spelled if ids} - {tokenizer.unk_token_id})
             own = [sorted(ids.difference(*(other for other in found if other is not ids))) for ids in found]

@@ -20,6 +20,7 @@ class Question:
     ask: str
     form: Form = "yes_no"
     owners: tuple[str, ...] = ()  # the names of the responses to choose among or to grade
+    guidance: str = ""  # the user's own instructions
 
 
 @dataclass(frozen=True)

@@ -72,10 +72,12 @@ def turn_passages(turn: Turn, options: ModelOptions, owner: str = "", *, with_re
     if turn.text:
         yield Passage("assistant", turn.text, owner)
     for call in turn.calls:
-        yield Passage("tool_call", f"{call.name}: {call.raw}", owner)
+        yield Passage("tool_call", f"{call.name}: {call.raw}", owner, call.name)
     for result in turn.results:
         text = clip(result.text, options.max_result_chars)
-        yield Passage("tool_result", f"Error: {text}" if result.is_error else text, owner)
+        yield Passage(
+            "tool_result", f"Error: {text}" if result.is_error else text, owner, result.call.name if result.call else ""
+        )
     if with_reply and turn.reply:
         yield Passage("user", clip(turn.reply, options.max_result_chars), owner)
 
