@@ -1,5 +1,7 @@
 """The `rewardlab` program. A command is a module of this package with a function `command`, loaded only when used."""
 
+import atexit
+import gc
 import importlib
 import importlib.util
 import re
@@ -50,6 +52,10 @@ def _with_ray_address(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        # Imports and batches make many objects and few cycles, so the default of 700 only costs time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     app = typer.Typer(
         add_completion=False,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="JSONL, JSON, CSV, Parquet or Inspect logs; folders; globs; - for stdin."),
+    Argument(metavar="FILE", help="JSONL, JSON, CSV, Parquet or Inspect logs; folders; globs; - for stdin."),
 ]
 Rewards = Annotated[
     list[str] | None,

@@ -8,7 +8,17 @@ from typing import Annotated, Any
 from typer import Option
 
 from rewardlab.cli import judge_flags, options
-from rewardlab.cli.terminal import ProgressLine, figure, percent, prints_to_stderr, safe, show, show_json, table
+from rewardlab.cli.terminal import (
+    ProgressLine,
+    counted,
+    figure,
+    percent,
+    prints_to_stderr,
+    safe,
+    show,
+    show_json,
+    table,
+)
 from rewardlab.rewards import Rollout
 from rewardlab.scoring import InputError, read_rollouts, score_files
 from rewardlab.scoring.dry_run import estimate_usage
@@ -121,7 +131,7 @@ def _dry_run(spec: RewardSpec, rollouts: Iterator[Rollout], *, as_json: bool) ->
     if as_json:
         show_json({"format": 1, "dry_run": True, "rollouts": count, **figures})
     else:
-        show(f"Estimate for {count:,} rollouts: {_spent(figures)}. Nothing was sent or written.")
+        show(f"Estimate for {counted(count, 'rollout')}: {_spent(figures)}. Nothing was sent or written.")
 
 
 @contextmanager
@@ -133,7 +143,7 @@ def _on_stderr(progress: ProgressLine) -> Iterator[None]:
 def _report(summary: dict[str, Any]) -> Iterator[str]:
     rollouts = summary["rollouts"]
     resumed = f", {summary['resumed']:,} rows of them kept from the last run" if summary["resumed"] else ""
-    yield f"Scored {rollouts:,} rollouts in {summary['seconds']:.1f} s{resumed}"
+    yield f"Scored {counted(rollouts, 'rollout')} in {summary['seconds']:.1f} s{resumed}"
     yield ""
     interval = " (95% interval {} to {})".format(*map(figure, summary["interval"])) if summary["interval"] else ""
     yield f"mean       {figure(summary['mean'])}{interval}"
@@ -141,10 +151,10 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
         yield f"{status:<10} {summary[status]:,} ({percent(summary[status] / rollouts)})"
         for cause, count in summary["failure_causes"].items() if status == "failed" else ():
             yield f"           {count:,}: {safe(cause, width=200)}"
-    yield f"groups     {summary['groups']:,}, of which {summary['flat_groups']:,} have no variance"
+    yield f"groups     {summary['groups']:,}, {summary['flat_groups']:,} of them with no variance"
     if labels := summary["labels"]:
-        errors = f"{labels['paid_wrong']:,} wrong answers paid, {labels['missed_right']:,} right ones missed"
-        yield f"agreement  {percent(summary['agreement'])} with {labels['labelled']:,} labels: {errors}"
+        errors = f"{labels['paid_wrong']:,} wrong but paid, {labels['missed_right']:,} right but unpaid"
+        yield f"agreement  {percent(summary['agreement'])} with {counted(labels['labelled'], 'label')}: {errors}"
     if usage := summary["usage"]:
         yield f"judge      {_spent(usage)}"
     if summary["parts"]:
@@ -169,4 +179,4 @@ def _parts(parts: dict[str, dict[str, Any]], *, with_labels: bool) -> str:
 def _spent(usage: dict[str, Any]) -> str:
     cost = "cost unknown" if usage["cost"] is None else f"${usage['cost']:.4f}"
     tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
-    return f"{usage['calls']:,} calls, {usage['cached']:,} cached, {tokens}, {cost}"
+    return f"{counted(usage['calls'], 'call')}, {usage['cached']:,} cached, {tokens}, {cost}"

@@ -62,6 +62,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, align: str
     )
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"
 

@@ -1,6 +1,7 @@
 """Score files from end to end: read, score, keep, work out advantages, write, and sum up."""
 
 import hashlib
+import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
@@ -24,6 +25,8 @@ from rewardlab.scoring.sources import PathLike, Paths, find_files, total_size
 from rewardlab.scoring.specs import RewardLike, RewardSpec
 from rewardlab.scoring.spill import GroupSpill
 from rewardlab.scoring.summary import RunTally
+
+logger = logging.getLogger("rewardlab")
 
 SUMMARY_FORMAT = 1
 _CHECK_EVERY = 20  # rollouts, and not batches, so that a run stops at the same row on any number of workers
@@ -67,7 +70,7 @@ def score_files(
     with ExitStack() as stack:
         with while_scoring or nullcontext():
             name = work.reward.name
-            inputs = [*files, *find_files(references or []), *work.spec.files()]
+            inputs = [*files, *find_files(references or []), *map(str, work.spec.files())]
             for path in (named, *partial_paths(named)) if named else ():
                 check_output(path, inputs)
             run = stack.enter_context(_Run(scorer, method if target else None, named, max_failure_rate))
@@ -152,6 +155,10 @@ class _Run:
                 spelled = self._partial.old_scores(start) or b""
                 scores = read_scores(spelled)
             except ValueError:
+                if not self.resumed:
+                    cause = f"{record.where} is not the row that the stopped run began with"
+                    raise InputError(f"{cause}. Give the same input, or drop --resume to start afresh") from None
+                logger.warning("%s has changed since the last run, so scoring carries on from there", record.where)
                 records = chain([record], records)
                 break
             self._count(self._scorer.scored_row(row, scores))

@@ -3,10 +3,11 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO
 
+from rewardlab.scoring.columns import find_columns
 from rewardlab.scoring.errors import InputError
 from rewardlab.scoring.records import AS_WRITTEN, Record, Source
 
@@ -41,7 +42,12 @@ def _is_one_row(line: bytes) -> bool:
         row = json.loads(line)
     except (ValueError, RecursionError):
         return False
-    return isinstance(row, dict) and not any(isinstance(row.get(key), list) for key in _ROW_LISTS)
+    is_row = isinstance(row, dict) and not any(isinstance(row.get(key), list) for key in _ROW_LISTS)
+    return is_row or (isinstance(row, dict) and _names_a_rollout(row))
+
+
+def _names_a_rollout(keys: Iterable[str]) -> bool:
+    return not find_columns(tuple(keys), ()).keys().isdisjoint(("prompt", "completion", "messages"))
 
 
 class _Values:
@@ -66,17 +72,13 @@ class _Values:
         self._take("]")
 
     def _object(self) -> Iterator[Record]:
-        line, kept, holds_rows = self._line, {}, False
+        line, holds_rows = self._line, False
+        kept: dict[str, str] = {}
         self._take("{")
         while self._peek() != "}":
             key = self._value()
             self._take(":")
-            if (
-                key[1:-1] in _ROW_LISTS
-                and self._peek() == "["
-                and '"completion"' not in kept
-                and '"prompt"' not in kept
-            ):
+            if key[1:-1] in _ROW_LISTS and self._peek() == "[" and not _names_a_rollout(kept):
                 holds_rows = True
                 yield from self._array(self._source._replace(scope=self._source.name if '"eval"' in kept else ""))
             else:

@@ -55,7 +55,7 @@ def write_parquet(lines: Callable[[], Iterator[bytes]], stream: IO[bytes], input
     types: dict[str, Any] = {}
     for chunk in _chunks(lines()):
         for name, values in _columns(chunk, own=originals is None).items():
-            types[name] = _widened(types.get(name, pa.null()), values)
+            types[name] = _widened(types.get(name, pa.null()), values, exactly=name != KEY)
     fields = [field for field in originals or () if field.name != KEY]
     fields += [pa.field(name, types[name] or pa.json_()) for name in sorted(types, key=lambda name: name == KEY)]
     schema = pa.schema(fields)
@@ -100,15 +100,20 @@ def _storable(stored: Any) -> Any:
     return stored.encode(errors="backslashreplace").decode() if isinstance(stored, str) else stored
 
 
-def _widened(known: Any, values: list[Any]) -> Any:
-    """The type that holds both, or None if there is none."""
+def _widened(known: Any, values: list[Any], *, exactly: bool) -> Any:
+    """The type that holds both, or None if there is none. `exactly` forbids a struct to fill in keys with nulls."""
     if known is None:
         return None
     try:
-        schemas = [pa.schema({"cell": kind}) for kind in (known, pa.array(values).type)]
+        array = pa.array(values)
+        schemas = [pa.schema({"cell": kind}) for kind in (known, array.type)]
         kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
     except _UNFIT:
         return None
+    if exactly and "struct" in str(kind):
+        differs = known != array.type and pa.null() not in (known, array.type)
+        if differs or array.to_pylist() != values:
+            return None
     return None if "struct<>" in str(kind) else kind
 
 

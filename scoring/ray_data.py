@@ -16,7 +16,7 @@ from rewardlab.scoring.judge_limits import has_judge
 
 LOCAL = "local"
 _OBJECT_STORE_BYTES = 512 << 20  # of a local cluster; what doesn't fit goes to disk
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1", "RAY_BACKEND_LOG_LEVEL": "fatal"}
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
 # The name misleads: on any system, 0 makes Ray listen on loopback alone.
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 

@@ -51,7 +51,9 @@ class References:
         text = _question(fields.get("prompt"))
         if ("prompt", text) not in self._tasks and (inner := self._question_within(text)):
             keys.insert(0, ("prompt", inner))
-        keys += [("id", key) for kind, key in keys if kind == "group_id"]
+        # A rollout's own id comes last: where there is a group, that is what names the task.
+        own = [key for key in keys if key[0] == "id"]
+        keys = [key for key in keys if key[0] != "id"] + [("id", key) for kind, key in keys if kind == "group_id"] + own
         for key in keys:
             if task := self._tasks.get(key):
                 return task

@@ -91,12 +91,12 @@ class RowReader:
 
     def _fields(self, data: dict[str, Any], record: Record, mapped: ColumnMap) -> tuple[dict[str, Any], dict[str, Any]]:
         """Split a row into the fields that we know, and the rest."""
-        info = dict(data)
-        for column in record.source.encoded:
-            info[column] = _decoded(info.get(column), column)
-        if KEY in info or MARK_COLUMN in info:
-            info = {name: value for name, value in info.items() if name.partition(".")[0] != KEY}
-        cells, info = info, dict(info)
+        cells = data
+        if record.source.encoded:
+            cells = cells | {column: _decoded(cells.get(column), column) for column in record.source.encoded}
+        if KEY in cells or MARK_COLUMN in cells:
+            cells = {name: value for name, value in cells.items() if name.partition(".")[0] != KEY}
+        info = dict(cells)
         columns = find_columns(tuple(cells), mapped)
         fields: dict[str, Any] = {}
         for field, column in columns.items():
@@ -115,7 +115,7 @@ class RowReader:
                 fields[field] = value
         for field in ("tools", "info", "tokens"):
             # These names are common, and a column that holds something else under one of them is the user's own.
-            if field in columns and not _fits(field, fields[field]) and (field, columns[field]) not in mapped:
+            if field in columns and not _fits(field, fields.get(field)) and (field, columns[field]) not in mapped:
                 info[columns[field]] = fields.pop(field)
         if type(fields.get("tokens")) is list and not _is_list(fields.get("completion")):
             info["tokens"] = fields.pop("tokens")  # token ids, which may take in the prompt and tool output
@@ -127,7 +127,8 @@ class RowReader:
 
     def _row(self, data: dict[str, Any], record: Record, fields: dict[str, Any], info: dict[str, Any]) -> Row:
         if "messages" in fields and "completion" not in fields:
-            fields["prompt"], fields["completion"] = _split_messages(fields["messages"])
+            prompt, fields["completion"] = _split_messages(fields["messages"])
+            fields["prompt"] = prompt or fields.get("prompt")
         if "completion" not in fields:
             raise InputError(f"no completion; {list_columns(data)}. Pass --map completion={spare_column(data)}")
         if self.references is not None:

@@ -47,7 +47,7 @@ def suffix_of(path: PathLike) -> str:
 def find_files(paths: Paths) -> list[str]:
     """Expand folders and globs, in natural order. A file that is named twice is read once."""
     found: dict[str, str] = {}
-    for given in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]:
         matches = [given]
         if given != STANDARD_STREAM and not Path(given).exists():
             matches = _in_natural_order(glob.glob(str(Path(given).expanduser()), recursive=True))  # noqa: PTH207

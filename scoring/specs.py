@@ -11,6 +11,7 @@ import math
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -243,7 +244,11 @@ def _import(place: str) -> ModuleType:
     except MissingExtra:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"importing {place} failed: {describe(error)}") from error
+        lines = [
+            line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == str(path)
+        ]
+        at = f" at line {lines[-1]}" if lines else ""
+        raise InputError(f"importing {place} failed{at}: {describe(error)}") from error
 
 
 def _run_file(path: Path) -> ModuleType:

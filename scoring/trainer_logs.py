@@ -11,17 +11,18 @@ from rewardlab.scoring.records import Source
 Fields = dict[str, Any]
 
 _VERL_UID = re.compile(r"(.+)_\d+_\d+")  # group, rollout, output
+_INSPECT_KEYS = {"id", "epoch", "input", "target", "messages", "output"}
 _CUT_SHORT = ("max_turns", "max_input_tokens", "max_output_tokens", "max_total_tokens", "compaction_failed")
 
 
 def trainer_fields(row: dict[str, Any], fields: Fields, source: Source) -> Fields:
     """The fields to put in place of those found by name. `fault` says that the policy was never reached."""
     try:
-        if "traces" in row and "task" in row:
+        if "traces" in row and isinstance(row.get("task"), dict):
             return _verifiers_episode(row)
-        if "epoch" in row and "messages" in row and "target" in row:
+        if "epoch" in row and row.keys() >= _INSPECT_KEYS and isinstance(row["output"], dict):
             return _inspect_sample(row, source)
-        if "token_usage" in row and "example_id" in row:
+        if "is_completed" in row and "example_id" in row:
             return _old_verifiers(row)
     except (KeyError, IndexError, TypeError, AttributeError) as error:
         raise InputError(f"it looks like a log of verifiers or Inspect, but a part is missing ({error!r})") from None
@@ -65,7 +66,7 @@ def _inspect_sample(row: dict[str, Any], source: Source) -> Fields:
 
 def _old_verifiers(row: dict[str, Any]) -> Fields:
     fault = str(row["error"]) if row.get("error") and not row.get("completion") else ""
-    return {"tokens": (row["token_usage"] or {}).get("output_tokens"), "fault": fault}
+    return {"tokens": (row.get("token_usage") or {}).get("output_tokens"), "fault": fault}
 
 
 def _verifiers_episode(row: dict[str, Any]) -> Fields:
@@ -88,7 +89,8 @@ def _verifiers_episode(row: dict[str, Any]) -> Fields:
 
 def _verifiers_trace(trace: dict[str, Any]) -> Fields:
     """The branch that ends in the last message."""
-    nodes, branch = trace.get("nodes", []), []
+    nodes = trace.get("nodes", [])
+    branch: list[dict[str, Any]] = []
     position = len(nodes) - 1 if nodes else None
     while position is not None and len(branch) < len(nodes):
         branch.append(nodes[position])

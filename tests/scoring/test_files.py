@@ -103,6 +103,13 @@ def test_a_broken_file_names_the_place_and_the_cause(write, name):
         fields(write(name, content))
 
 
+def test_a_rows_own_list_is_not_taken_for_the_rows(write):
+    row = {"results": [{"completion": "inner"}], "response": "outer"}
+    spread = json.dumps(dict(reversed(row.items())), indent=1)
+    for file in (write("lines.json", [row]), write("spread.json", spread)):
+        assert [rollout.completion for rollout in read_rollouts(file)] == ["outer"]
+
+
 def test_folders_and_globs_are_read_in_natural_order_and_once(write):
     for name in ("run/10.jsonl", "run/2.jsonl", "run/.hidden.jsonl", "run/notes.md", "run/metadata.json"):
         write(name, [{"completion": name}])
@@ -167,8 +174,8 @@ def test_parquet_columns_keep_their_types():
 
 def test_a_column_of_mixed_types_loses_nothing_in_parquet(write):
     rows = [
-        {"completion": "1\ud800", "reference": 1, "info": {}, "big": 10**30},
-        {"completion": "2", "reference": ["2", "3"], "info": {}, "big": 1},
+        {"completion": "1\ud800", "reference": 1, "info": {}, "big": 10**30, "call": {"a": 1}},
+        {"completion": "2", "reference": ["2", "3"], "info": {}, "big": 1, "call": {"b": 2}},
     ]
     score_files(write("in.jsonl", rows), "math", "out.parquet", workers=1)
     assert [{name: row.data[name] for name in rows[0]} for row in read_rows("out.parquet")] == rows

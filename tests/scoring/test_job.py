@@ -233,10 +233,12 @@ def test_resuming_keeps_only_what_still_holds(write, read, sums, stopped, name, 
     assert read("out.jsonl") == read("clean.jsonl")
 
 
-def test_resuming_with_another_reward_is_refused(read, stopped):
+def test_resuming_with_another_reward_or_file_is_refused(write, read, sums, stopped):
     stopped()
     with pytest.raises(InputError, match="another reward"):
         score_files("in.jsonl", "math", "out.jsonl", resume=True, workers=1)
+    with pytest.raises(InputError, match="Give the same input"):
+        score_files(write("other.jsonl", sums(60)[1:]), "mine.py:counted", "out.jsonl", resume=True, workers=1)
     assert len(read("out.jsonl.partial")) == 30
 
 

@@ -17,6 +17,8 @@ USER, REPLY = {"role": "user", "content": "q"}, {"role": "assistant", "content":
         ({"completion": "a", "answer": "r"}, ["reference="], {"reference": None}),
         ({"completion": "a", "reward_model": {"ground_truth": "r"}}, None, {"reference": "r"}),
         ({"messages": [USER, REPLY, USER, REPLY]}, None, {"prompt": [USER], "completion": [REPLY, USER, REPLY]}),
+        ({"prompt": "q", "messages": [REPLY]}, None, {"prompt": "q", "completion": [REPLY]}),
+        ({"messages": [USER, REPLY], "epoch": 1, "target": "r"}, None, {"completion": [REPLY], "reference": "r"}),
         ({"messages": [USER], "response": "a"}, None, {"prompt": [USER], "completion": "a"}),
         ({"completion": None, "reference": float("nan")}, None, {"completion": "", "reference": None}),
         ({"completion": 42, "id": 1.0, "group": ""}, None, {"completion": "42", "id": 1, "group_id": None}),
@@ -97,7 +99,7 @@ TASKS = [
         ({"prompt": "Q: 2 + 2\nA: 4\nQ: What is 6 + 1? Think first.\nA:"}, "7"),
         ({"prompt": "What is 6 + 1?", "id": "a"}, "7"),
         ({"prompt": "Twice.", "id": "d"}, "2"),
-        ({"group_id": "b"}, "7"),
+        ({"group_id": "b", "id": "a"}, "7"),
     ],
 )
 def test_references_come_from_another_file(write, row, reference):

@@ -86,7 +86,7 @@ def test_an_entry_point(write, monkeypatch, tmp_path):
         ("mine.py:number", "not a reward"),
         ("mine.py:for_trl", "from_trl"),
         ("none.py:x", "no file none.py"),
-        ("broken.py:x", "ZeroDivisionError"),
+        ("broken.py:x", "at line 1: ZeroDivisionError"),
     ],
 )
 def test_a_bad_name_says_why(write, tmp_path, name, message):
