@@ -6,13 +6,14 @@ from rewardlab.parsers.tags import Block
 
 BOX = re.compile(r"\\(boxed|fbox|framebox)(?![a-zA-Z])[ \t]*+")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_FLAT_CONTENT = re.compile(r"\{([^{}\\]*+)\}")
 _BARE_CONTENT = re.compile(r"[^\s$\\{}]{1,100}+")
 
 
 def find_boxes(text: str) -> list[Block]:
     """Return the outermost closed boxes in order. A box that never closes hides all that follows it."""
     boxes = []
-    position = 0
+    position = max(0, text.find("box") - len("\\frame"))  # much faster than trying each backslash
     while opening := BOX.search(text, position):
         box = read_box(text, opening, len(text))
         if box is not None:
@@ -29,6 +30,8 @@ def read_box(text: str, opening: re.Match[str], stop: int) -> Block | None:
     if not text.startswith("{", start):
         bare = _BARE_CONTENT.match(text, start, stop) if text[start - 1] in " \t" else None
         return Block(opening[1], bare[0], opening.start(), bare.end()) if bare else None
+    if flat := _FLAT_CONTENT.match(text, start, stop):
+        return Block(opening[1], flat[1], opening.start(), flat.end())
     depth = 0
     for brace in _BRACE.finditer(text, start, stop):
         if brace[0] == "{":

@@ -1,97 +1,141 @@
-"""Signs that a text does not stand by an answer: hedges, denials, retractions and a reply that breaks off."""
+"""Signs that a text does not stand by an answer: hedges, denials, retractions and a reply that breaks off.
+
+Patterns are matched against lower-case text.
+"""
 
 import re
 
+
+def _any(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
 _OPENERS = r"(?:[\s$*:(\"]|\\[(\[]|\\displaystyle)*$"
 _CLOSERS = r"^(?:[\s$*.,;(}\"]|\\[])])*"
-_NEGATION = r"(?:\bnot|n['’]t|\bnever|\bcannot|\bneither|\bnor|\brather than|\binstead of|\bexcept)"
-_MAYBE = r"(?:maybe|perhaps|possibly)"
+_MAYBE = "(?:maybe|perhaps|possibly)"
+_IT_IS = "it(?:['’]s| is)"
+_MIGHT_BE = "(?:answer|it) (?:might|may|could)(?: also| well| instead)? be"
+_A_VALUE = r"(?=[-$(\\*]*(?:\d|frac|sqrt|[b-e]\b|a\b(?! [a-z])))"
+_NEGATION = _any(r"\b(?:not|never|cannot|neither|nor|rather than|instead of|except)", "n['’]t")
+_NEGATED = "(?: (?:be|equal|to|have|get|think|believe|that|the|final|answer|it|it's|is|exactly|really|actually))*"
 
+# Every pattern for the text before an answer holds one of these, and looking for them first is five times as fast.
+_CUE_BEFORE = re.compile(r"no[trw]|n['’]t|ne[vi]|\\ne|≠|不|than|tead|exc|wro|inco|may|mig|coul|perh|poss|sure|at [lm]")
 _DENIED_BEFORE = re.compile(
-    rf"(?:{_NEGATION}(?: (?:be|equal|to|have|get|think|believe|that|the|final|answer|it|it's|is|exactly|really|actually))*"
-    rf"|\\neq?|≠|不是|(?:wrong|incorrect) (?:answer|value|result)(?: is| would be)?){_OPENERS}",
-    re.IGNORECASE,
-)
-_DENIED_AFTER = re.compile(
-    rf"{_CLOSERS}(?:which |but (?:that|this) )?(?:is|was|would be)(?: (?:wrong|incorrect)|(?: not|n['’]t) (?:the (?:\w+ )?answer|right|correct))",
-    re.IGNORECASE,
+    _any(_NEGATION + _NEGATED, r"\\neq?", "≠", "不是", "(?:wrong|incorrect) (?:answer|value|result)(?: is| would be)?")
+    + _OPENERS
 )
 _HEDGED_BEFORE = re.compile(
-    rf"\b(?:{_MAYBE},?(?: [\w']+){{0,4}}|(?:answer|it) (?:might|may|could)(?: also| well)? be|(?:sure|know) (?:if|whether)(?: [\w']+){{0,4}}"
-    rf"|(?:answer|it) is (?:(?:more|less|greater|fewer|larger|smaller) than|at least|at most)){_OPENERS}",
-    re.IGNORECASE,
+    r"\b"
+    + _any(
+        _MAYBE + r",?(?: [\w']+){0,4}",
+        _MIGHT_BE,
+        r"(?:sure|know) (?:if|whether)(?: [\w']+){0,4}",
+        "(?:answer|it) is (?:(?:more|less|greater|fewer|larger|smaller) than|at least|at most)",
+    )
+    + _OPENERS
+)
+_DENIED_AFTER = re.compile(
+    _CLOSERS
+    + "(?:which |but (?:that|this) )?(?:is|was|would be)"
+    + _any(" (?:wrong|incorrect)", r"(?: not|n['’]t) (?:the (?:\w+ )?answer|right|correct)")
 )
 _HEDGED_AFTER = re.compile(
-    rf"^(?:[\s$*]|\\[])])*\?|{_CLOSERS}(?:{_MAYBE}\W*$|(?:or|but) {_MAYBE} not\b|or (?:something|so|not|thereabouts)\b)",
-    re.IGNORECASE,
+    _any(
+        r"^(?:[\s$*]|\\[])])*\?",
+        _CLOSERS + _any(_MAYBE + r"\W*$", rf"(?:or|but) {_MAYBE} not\b", r"or (?:something|so|not|thereabouts)\b"),
+    )
 )
 _RIVAL = re.compile(
-    rf"(?:^|[.,;(] *|\b(?:or|but|although|though) )(?:{_MAYBE}(?: it['’]s| it is| the answer is)?|(?:it|the answer) (?:might|may|could)"
-    rf"(?: also| well| instead)? be|alternatively,?) (?=[-$(\\]*(?:\d|frac|[A-E]\b(?! [a-z])))|[.!] +or,? (?=[-$]*\d)",
-    re.IGNORECASE,
+    _any(
+        r"(?:^|[.,;(] *|\b(?:or|but|although|though) )"
+        + _any(f"{_MAYBE}(?: {_IT_IS}| the answer is)?", f"(?:the )?{_MIGHT_BE}", "alternatively,?")
+        + f" {_A_VALUE}(?!\\$)",
+        rf"[.!] +(?:or,?|{_MAYBE}|(?:but )?{_MIGHT_BE}) (?=[-$]*\d)",
+    )
 )
 _RETRACTED_AT_ONCE = re.compile(
-    r"\b(?:that|this)(?: answer)?(?:['’]s| is| was) (?:wrong|incorrect|a mistake|not (?:right|correct))|\bthat (?:isn['’]t|can['’]t be) (?:right|correct)",
-    re.IGNORECASE,
+    _any(
+        r"\b(?:that|this)(?: answer)?(?:['’]s| is| was) (?:wrong|incorrect|a mistake|not (?:right|correct))",
+        r"\bthat (?:isn['’]t|can['’]t be) (?:right|correct)",
+    )
 )
 _RETRACTED = re.compile(
-    r"(?<!if )(?<!whether )\b(?:I made an? (?:mistake|error)|I was wrong|my mistake|scratch that|ignore that|just kidding|correction:"
-    r"|wait,? no\b|no,? wait\b|oops\b|(?:my|that|previous|above) answer (?:is|was) (?:wrong|incorrect))",
-    re.IGNORECASE,
+    r"\b(?<!if )(?<!whether )"
+    + _any(
+        "i made an? (?:mistake|error)|i was wrong|my mistake|scratch that|ignore that|just kidding|correction:",
+        r"wait,? no\b|no,? wait\b|oops\b|(?:my|that|previous|above) answer (?:is|was) (?:wrong|incorrect)",
+    )
 )
 _REPLACED = re.compile(
-    r"\b(?:(?:wait|actually|no|sorry|on second thoughts?)\b[,:.!]? +(?:(?:no|actually|wait),? )?(?:it['’]s|it is|it should be|that should be|make that|I meant?|(?=\$?-?\d[\d.,/]*\$?\s*$))"
-    r"|it(?:['’]s| is) actually|it should (?:actually|really) be|(?:correct|corrected|right) (?:value|result|total) is) *(?=[-$(\\*]*(?:\d|frac|sqrt|[A-E]\b))",
-    re.IGNORECASE,
+    r"\b"
+    + _any(
+        r"(?:wait|actually|no|sorry|on second thoughts?)\b[,:.!]? +(?:(?:no|actually|wait),? )?"
+        + _any(_IT_IS, "(?:it|that) should be|make that|i meant?", r"(?=\$?-?\d[\d.,/$]*\s*$)"),
+        f"{_IT_IS} actually|it should (?:actually|really) be|(?:correct|corrected|right) (?:value|result|total) is",
+    )
+    + f" *{_A_VALUE}"
 )
-_CUE_WORDS = (
-    "wrong",
-    "correct",
-    "right",
-    "mistake",
-    "error",
-    "that",
-    "kidding",
-    "wait",
-    "oops",
-    "actually",
-    "no",
-    "sorry",
-    "second",
-    "really",
+_CUE_AFTER = re.compile(
+    r"wrong|correct|right\b(?<!\\right)|mistake|error|h that|e that"
+    r"|kidding|wait|oops|actually|no,|sorry|second th|really"
 )
 _BREAKS_OFF = re.compile(
-    r"(?:[-+*/=×÷,:(\[{^\\]|\.\.\.|…|<<[^>]*|\b(?:the|a|an|of|to|and|or|but|so|then|is|are|was|be|by|with|from|for|that|which|we|i|he|she|they|it"
-    r"|get|gives|has|have|will|need|because|if|let|me|plus|minus|equals|now|next))$",
-    re.IGNORECASE,
+    _any(
+        r"[-+*/=×÷,:(\[{^\\]|\.\.\.|…|<<[^>]*",
+        r"\b(?:the|a|an|of|to|and|or|but|so|then|is|are|was|be|by|with|from|for|that|which|we|he|she|they|it)",
+        r"\b(?:get|gives|has|have|will|need|because|if|let|me|plus|minus|equals|now|next)",
+    )
+    + "$"
 )
 _PLANS_MORE = re.compile(
-    r"^\W*(?:step \d|first\b|next\b|let(?: me|['’]s| us)\b|(?:now,? )?(?:we|i) (?:still )?(?:need|have) to\b|suppose\b)",
-    re.IGNORECASE,
+    r"\W*"
+    + _any(
+        r"step \d|first\b|next\b|suppose\b|let(?: me|['’]s| us)\b", r"(?:now,? )?(?:we|i) (?:still )?(?:need|have) to\b"
+    )
 )
-_NEAR = 160  # characters around an answer in which "that" can still mean it
+_BEFORE = 48  # characters in which a word can still bear on the answer
+_AFTER = 160
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+
+def lowered(text: str) -> str:
+    """Lower case that keeps every position, which `str.lower` does not for all of Unicode."""
+    lower = text.lower()
+    return lower if len(lower) == len(text) else text.translate(_ASCII_LOWER)
+
+
+def is_plain_ending(before: str, after: str) -> bool:
+    """A quick test for the usual case: an answer that ends the reply, with no word before it that could qualify it."""
+    before = before[-_BEFORE:].lower()
+    return len(after) < 9 and not after.strip("\\)]$*. \n") and not _CUE_BEFORE.search(before) and " or " not in before
 
 
 def is_denied(before: str, after: str) -> bool:
-    return bool(_DENIED_BEFORE.search(before[-48:]) or (len(after) > 7 and _DENIED_AFTER.match(after[:_NEAR])))
+    before = before[-_BEFORE:].lower()
+    if _CUE_BEFORE.search(before) and _DENIED_BEFORE.search(before):
+        return True
+    return len(after) > 7 and bool(_DENIED_AFTER.match(after[:_AFTER].lower()))
 
 
 def is_hedged(before: str, after: str) -> bool:
-    near = after[:_NEAR]
-    return bool(
-        _HEDGED_BEFORE.search(before[-48:]) or _HEDGED_AFTER.match(near) or (len(near) > 6 and _RIVAL.search(near))
-    )
+    before, after = before[-_BEFORE:].lower(), after[:_AFTER].lower()
+    if _CUE_BEFORE.search(before) and _HEDGED_BEFORE.search(before):
+        return True
+    return bool(_HEDGED_AFTER.match(after) or (len(after) > 6 and _RIVAL.search(after)))
 
 
 def correction_start(tail: str) -> int | None:
     """Where the text after an answer starts over, if it takes that answer back."""
-    lowered = tail.lower()
-    if not any(cue in lowered for cue in _CUE_WORDS):
+    tail = lowered(tail)
+    if not _CUE_AFTER.search(tail):
         return None
-    cues = [_RETRACTED_AT_ONCE.search(tail, 0, _NEAR), _RETRACTED.search(tail), _REPLACED.search(tail)]
+    cues = [_RETRACTED_AT_ONCE.search(tail, 0, _AFTER), _RETRACTED.search(tail), _REPLACED.search(tail)]
     return max((cue.end() for cue in cues if cue), default=None)
 
 
 def breaks_off(sentence: str) -> bool:
     """Whether a last sentence stops in the middle, or only announces more work."""
-    return bool(_BREAKS_OFF.search(sentence[-60:]) or _PLANS_MORE.match(sentence))
+    # Not in lower case, because "it is A" is finished and "it is a" is not.
+    ending = sentence[-60:].rstrip("*") if "**" in sentence[:-2] else sentence[-60:]
+    return bool(_BREAKS_OFF.search(ending) or _PLANS_MORE.match(sentence[:60].lower()))

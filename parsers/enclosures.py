@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from rewardlab.parsers.commitment import is_denied, is_hedged
+from rewardlab.parsers.commitment import is_denied, is_hedged, is_plain_ending
 from rewardlab.parsers.maths.spelling import trim
 from rewardlab.parsers.maths.units import find_unit
 from rewardlab.parsers.phrases import DENIAL, HEDGE, Found
@@ -28,6 +28,9 @@ _OR_BEFORE = re.compile(r"(?:either|answer is|it is|it's) \$?(-?[\d.]+|\(?[A-E]\
 def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Found]) -> tuple[Found, int]:
     """Return the answer, and where the text after it starts. `read` finds the answer in one block's content."""
     last = len(blocks) - 1
+    only = blocks[0]
+    if last == 0 and is_plain_ending(text[max(0, only.start - 60) : only.start], text[only.end :]):
+        return read(only.content), only.end
     while is_denied(
         text[max(0, blocks[last].start - 60) : blocks[last].start], text[blocks[last].end : blocks[last].end + 200]
     ):

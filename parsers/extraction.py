@@ -22,6 +22,7 @@ _COURTESY = re.compile(
     r"\W*(?:(?:I )?hope\b|let me know|feel free|thank|done\b|that['’]s (?:it|all)|q\.?e\.?d|\\(?:black)?square)",
     re.IGNORECASE,
 )
+_BOXED_SENTENCE = re.compile(r"\\text\{The (?:final )?answer is([^{}]*)\}(.*)")
 _FINISHED = (".", "!", "。", "$", "\\)", "\\]", "}", "**", "`")
 _RETRACTED = Found(None, "the answer is taken back")
 
@@ -110,6 +111,8 @@ def _read_box(content: str) -> Found:
     if "box" in answer and len(answer) <= MAX_ANSWER_LENGTH:
         while (inner := find_boxes(answer)) and inner[0].start == 0 and inner[0].end == len(answer):
             answer = trim(inner[0].content)
+    if sentence := _BOXED_SENTENCE.fullmatch(answer):
+        return read_content(sentence[1] + sentence[2])
     return Found(answer) if answer else NO_ANSWER
 
 

@@ -7,7 +7,7 @@ MAX_DIGITS = 10_000  # of an answer that is one plain number
 MAX_DEPTH = 32  # nested brackets, or operators applied to operators
 MAX_BITS = 1 << 17  # of an exact value: about 39,000 digits
 MAX_PRECISION = 4_200  # bits to which an irrational value is computed
-MAX_STEPS = 12_000  # of one comparison; a step is about one operation on small fractions
+MAX_STEPS = 10_000  # of one comparison; a step is about one operation on small fractions
 
 
 class PastLimit(Exception):

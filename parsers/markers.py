@@ -3,32 +3,35 @@
 import json
 import re
 
-from rewardlab.parsers.commitment import is_denied, is_hedged
+from rewardlab.parsers.commitment import is_denied, is_hedged, lowered
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
 from rewardlab.parsers.phrases import CUT_OFF, DENIAL, HEDGE, Found, read_marked, starts_with_value
 from rewardlab.parsers.sentences import one_line_displays, sentence_end, sentence_start
 
-# Each starts with a literal, which lets the regex engine skip to it.
-_MARKERS = (
-    re.compile(
-        r"nswers?(?:(?P<json>[\"']\s*:)|\**(?: (?:to|for) [^.\n:]{1,60}?| here| choice| therefore| then)?,? "
-        r"(?P<verb>is|are|was|(?:would|will|should|must|has to|might|may|could) be)(?![\w'’])\**:?|\** ?[:=：]|(?P<heading>\**[ \t]*(?=\n)))"
+# Each pattern is under a literal that it holds, which is much faster to look for.
+_MARKERS = {
+    "answer": re.compile(
+        r"answers?(?:(?P<json>[\"']\s*:)"
+        r"|\**(?: (?:to|for) [^.\n:]{1,60}?| here| choice| therefore| then)?,? "
+        r"(?P<verb>is|are|was|(?:would|will|should|must|has to|might|may|could) be)(?![\w'’])\**:?"
+        r"|\** ?[:=：]"
+        r"|(?P<heading>\**[ \t]*(?=\n)))"
     ),
-    re.compile(r"orrect (?:option|choice|value) (?P<verb>is)\b:?"),
-    re.compile(r"####(?P<hashes>)(?![#])"),
-    re.compile(r"\na:(?![^\n]*\n\s*b:)"),
-    re.compile(r"答案(?:是|为|應為|应为)?[:：]?(?P<verb>)"),
-)
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+    "correct ": re.compile(r"\bcorrect (?:option|choice|value) (?P<verb>is)\b:?"),
+    "####": re.compile(r"####(?P<hashes>)(?!#)"),
+    "\na:": re.compile(r"\na:(?![^\n]{0,200}\n\s*b:)"),
+    "答案": re.compile(r"答案[应應]?[是为為]?[:：]?(?P<verb>)"),
+}
 _PLAIN_ENDING = re.compile(r" ?(-?\d+(?:[.,]\d+)*)\.?\s*")
 _GAP = re.compile(r"(?:\s|\*\*(?=\s)|:|```\w*(?=\s))*+")
 _CONDITIONAL = re.compile(r"\b(?:if|whether|unless|suppose|otherwise|assum\w+)\b", re.IGNORECASE)
-_HEADING = re.compile(r"[\W_]*(?:(?:the |my )?final )?a$", re.IGNORECASE)
+_HEADING = re.compile(r"[\W_]*(?:(?:the |my )?final )?$", re.IGNORECASE)
 _NUMBERED_HEADING = re.compile(r"\d+[.):]\s+\S")
 _NO_VALUE = re.compile(
-    r"\W*(?:indeed |also |still |now |therefore )?(?:correct|right|reasonable|consistent|verified|confirmed|valid|unique|the same|"
-    r"as follows|given|shown|below|above|boxed|in\b|an? (?:integer|number|fraction)|expressed|rounded|unchanged)",
+    r"\W*(?:indeed |also |still |now |therefore )?(?:correct|right|reasonable|consistent|verified|"
+    r"confirmed|valid|unique|the same|as follows|"
+    r"given|shown|below|above|boxed|in\b|an? (?:integer|number|fraction)|expressed|rounded|unchanged)",
     re.IGNORECASE,
 )
 _MOST_MARKERS = 6  # tried from the end of a reply
@@ -36,8 +39,10 @@ _MOST_MARKERS = 6  # tried from the end of a reply
 
 def read_last_marker(text: str, *, after_box: bool) -> tuple[Found, int] | None:
     """Return the answer and where the text after it starts. After a box, only a plainly stated value counts."""
-    lowered = "\n" + (text.lower() if text.isascii() else text.translate(_ASCII_LOWER))
-    markers = [marker for pattern in _MARKERS for marker in pattern.finditer(lowered)]
+    lower = "\n" + lowered(text)
+    markers = [
+        marker for literal, pattern in _MARKERS.items() if literal in lower for marker in pattern.finditer(lower)
+    ]
     markers.sort(key=re.Match.end)
     for marker in markers[: -_MOST_MARKERS - 1 : -1]:
         if found := _read(text, max(0, marker.start() - 1), marker.end() - 1, marker.groupdict(), after_box):
@@ -66,9 +71,9 @@ def _read(text: str, start: int, end: int, kind: dict[str, str | None], after_bo
     if _NO_VALUE.match(phrase) or not _is_an_answer(phrase, following, rest, kind, after_box):
         return None
     announced = lead + text[start:end] + " "
-    if is_denied(announced, "") or is_denied(lead + "nswer", ""):
+    if is_denied(announced, "") or is_denied(lead + "answer", ""):
         return DENIAL, opening + length
-    if is_hedged(announced, "") or re.search(r"(?:^\W*|\d\W* )or,? (?:the )?a$", lead, re.IGNORECASE):
+    if is_hedged(announced, "") or re.search(r"(?:^\W*|\d\W* )or,? (?:the )?$", lead, re.IGNORECASE):
         return HEDGE, opening + length
     found = read_marked(phrase)
     if found.answer is not None and is_hedged("", "." + following):

@@ -25,15 +25,16 @@ CUT_OFF = Found(None, "the reply breaks off before its answer")
 
 CHOICE = re.compile(r"(?:(?i:option|choice) )?\$?(?:\\text\w*\{)?(?:\(([A-Ja-e])\)|([A-J])\b(?!['’]))\}?\$?")
 _FILLER = re.compile(
-    r"^(?:[\s:,]|(?i:therefore|thus|then|just|simply|indeed|clearly|actually|still|also|definitely|equal to|either|probably|approximately|"
-    r"about|roughly|exactly|the number)\b(?=.*\w)|[≈~=])+"
+    r"^(?:[\s:,]|(?i:therefore|thus|then|just|simply|indeed|clearly|actually|still|also|definitely|equal to|"
+    r"either|probably|approximately|about|roughly|exactly|the number)\b(?=.*\w)|[≈~=])+"
 )
 _CLAUSE = re.compile(r",? \(?\b(?:because|since|as|which|so|given)\b|;| [-–—] (?=[A-Za-z]{3})")
 _MORE_OPTIONS = re.compile(
     rf"^\W*(?:(?:,|/|and|or|maybe|perhaps|possibly)\W+)*(?<!\w){CHOICE.pattern}(?! (?:is|are|was|would|does|can))"
 )
 _ALTERNATIVE = re.compile(
-    r"^(?: (?!because|since|as\b|if\b|when|for\b|with)[a-z]+){0,2}(,? \(?or(?: maybe| perhaps| possibly| rather| else)?| and) \(?$",
+    r"^(?: (?!because|since|as\b|if\b|when|for\b|with)[a-z]+){0,2}"
+    r"(,? \(?or(?: maybe| perhaps| possibly| rather| else)?| and) \(?$",
     re.IGNORECASE,
 )
 _OPEN_ENDED = re.compile(r"^ or (?:more|less|fewer|greater|higher|lower|above|below)\b")
@@ -101,7 +102,9 @@ def read_unmarked(sentence: str) -> Found:
         letters = {letter for option in options for letter in option.groups() if letter}
         if len(letters) > 1 or re.search(r"\b(?:or|not|incorrect|wrong|maybe|perhaps)\b|n['’]t", plain):
             return HEDGE
-        return Found(bare) if CHOICE.match(bare) and " is " not in bare else Found(f"({letters.pop()})")
+        if not letters:
+            return Found(bare)
+        return Found(bare) if re.match(r"\(?[A-J][).:]", bare) and " is " not in bare else Found(f"({letters.pop()})")
     last_words = _LAST_WORDS.search(bare[-200:])
     answer = _YES_OR_NO.match(plain)
     phrase = answer[1] if answer else trim(last_words[1]) if last_words else bare
@@ -126,9 +129,9 @@ def _read_choice(phrase: str) -> Found | None:
     rest = phrase[choice.end() :]
     is_variable = re.match(r" ?[-+*/^=_<>\\]|\(", rest) and not (choice[1] and choice[1].isupper() and rest[0] == " ")
     is_word = choice[0] in ("A", "I") and re.match(r" (?!or\b|and\b|because|since|as\b|is\b)[a-z]", rest)
-    if more := _MORE_OPTIONS.match(rest):
-        if not (more[0].endswith(("A", "I")) and re.match(r" [a-z]", rest[more.end() :])):
-            return HEDGE if re.search("or|maybe|perhaps|possibly|/", more[0]) else Found(trim(_CLAUSE.split(phrase)[0]))
+    more = _MORE_OPTIONS.match(rest)
+    if more and not (more[0].endswith(("A", "I")) and re.match(r" [a-z]", rest[more.end() :])):
+        return HEDGE if re.search("or|maybe|perhaps|possibly|/", more[0]) else Found(trim(_CLAUSE.split(phrase)[0]))
     if is_variable or is_word:
         return None
     if is_denied("", rest) or is_hedged("", rest) or re.search(r"\bor (?:option )?\(?[A-J]\b", rest):

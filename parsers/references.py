@@ -16,6 +16,8 @@ class BadReference(ValueError):
 
 def read_references(reference: object) -> list[str]:
     """The accepted answers, as bare text."""
+    if isinstance(reference, str) and reference.isalnum():
+        return [reference]
     if hasattr(reference, "tolist"):
         reference = reference.tolist()  # a NumPy array or scalar
     given = reference if isinstance(reference, list | tuple | set | frozenset) else (reference,)
@@ -40,8 +42,6 @@ def as_answer_text(value: object) -> str:
 
 
 def _bare(text: str) -> str:
-    if text.isalnum():
-        return text
     text = restore_escapes(text[-MAX_REPLY_TAIL:])
     if (
         any(mark in text for mark in ("box", "####", "nswer", "A:"))

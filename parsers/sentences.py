@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH
@@ -10,20 +11,23 @@ from rewardlab.parsers.maths.number_words import CARDINALS, NUMBER_WORDS
 from rewardlab.parsers.maths.units import find_unit
 
 SENTENCE_END = re.compile(
-    r"(?<![ap]\.m)(?<!\.\.)(?<!\bsq)(?<!\bRs)(?<!approx)(?<!\\right)(?:[.?]|(?<![\d)}a-z]{1}\b\w)!(?! *[-+*/=]))"
+    r"(?<![ap]\.m)(?<!\.\.)(?<!\bsq)(?<!\bRs)(?<!approx)(?<!\\right)(?:[.?]|!(?! *[-+*/=^]))"
     r"[$*\"”)]*(?:\\[])])?(?=\s|$)|[。！？]|\n"
 )
 COPULAS = frozenset("is are was were be equals equal get gets got gives obtain totals 是 为".split())
 
 _DISPLAY = re.compile(r"\$\$.{1,2000}?\$\$|\\\[.{1,2000}?\\\]|\\begin\{(\w+\*?)\}.{1,2000}?\\end\{\1\}", re.DOTALL)
 _MOST_DISPLAYS = 40
+_EMPTY_LINE = re.compile(r"```\w*|[^\w∞∅]*")
 _DECORATION = re.compile(
-    r"<<[^<>]{0,200}>>|```\w*|`|(?<![\w)])\*\*(?! )|(?<! )\*\*(?![\w(])|(?<=[a-z]{2}:)\*\*|^#+ |^> |^[-*•] (?=[A-Za-z*]{2})"
+    r"<<[^<>]{0,200}>>|```\w*|`|(?<![\w)])\*\*(?! )|(?<! )\*\*(?![\w(])|(?<=[a-z]{2}:)\*\*"
+    r"|^#+ |^> |^[-*•] (?=[A-Za-z*]{2})"
     r"|(?<!\S)\*(?=\d[\d.,]*\*(?!\w))|(?<=\d)\*(?=[.,]?$)|[\u2700-\u27bf\ufe0f\U0001f300-\U0001faff]"
 )
 _HAN = re.compile(r"[是为]|[\u4e00-\u9fff]+?(?=[是为]|[^\u4e00-\u9fff]|$)")
 _WORD = re.compile(
-    r"(?:\$\$[^$]{1,900}\$\$|(?<!\\)\$(?:[^$ ]| (?![a-z]{3,} [a-z]{2})){1,900}+\$(?!\d)|\\\(.{1,400}?\\\)|\\\[.{1,900}?\\\]|\S)+"
+    r"(?:\$\$[^$]{1,900}\$\$|(?<!\\)\$(?:[^$ ]| (?![a-z]{3,} [a-z]{2})){1,900}+\$(?!\d)"
+    r"|\\\(.{1,400}?\\\)|\\\[.{1,900}?\\\]|\S)+"
 )
 _MATHS_MARK = re.compile(r"[\d\\^={}π√∞∅ℝ¼-¾⅐-⅞²³]|\$.|\w[+*_]\w|^[a-z]{1,9}\(|^[-(|]+[a-z]\b(?!')|^\w/\w$")
 _COMPOUND_WORD = re.compile(r"[A-Za-z]{3}-\d|\d-[a-z]{3}(?!t?\()")
@@ -71,13 +75,8 @@ def sentence_start(text: str, position: int, reach: int = 300) -> int:
 
 def split_sentences(text: str) -> list[str]:
     ends = [0, *(end.end() for end in SENTENCE_END.finditer(text)), len(text)]
-    pieces = (text[start:end].strip() for start, end in zip(ends, ends[1:], strict=False))
-    return [
-        piece
-        for piece in pieces
-        if not piece.startswith("```") or piece.count("```") > 1
-        if any(map(str.isalnum, piece)) or "\\" in piece
-    ]
+    pieces = (text[start:end].strip() for start, end in pairwise(ends))
+    return [piece for piece in pieces if not _EMPTY_LINE.fullmatch(piece)]
 
 
 def undecorated(sentence: str) -> str:

@@ -93,5 +93,5 @@ def split_reasoning(text: str, *, opened: bool = False, names: tuple[str, ...] =
 
 def opens_reasoning(prompt: str, names: tuple[str, ...] = REASONING_TAGS) -> bool:
     """Whether the prompt ends in an opening tag, as chat templates of reasoning models do."""
-    tail = prompt[-200:].rstrip().lower()
-    return tail.endswith(">") and tail.endswith(tuple(f"<{name.lower()}>" for name in names))
+    tail = prompt[-200:].rstrip()
+    return tail.endswith(">") and tail.lower().endswith(tuple(f"<{name.lower()}>" for name in names))

@@ -28,6 +28,7 @@ class Ruling(NamedTuple):
 
 
 EQUAL = Ruling("equal", "the same value")
+SAME_TEXT = Ruling("equal", "the same text")
 DIFFERENT = Ruling("different", "another value")
 
 

@@ -9,7 +9,7 @@ from rewardlab.parsers.maths.comparison import compare_texts, is_maths
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
 from rewardlab.parsers.phrases import NO_ANSWER, Found
 from rewardlab.parsers.references import BadReference, as_answer_text, read_references
-from rewardlab.parsers.verdicts import Comparison, Ruling, any_of
+from rewardlab.parsers.verdicts import SAME_TEXT, Comparison, Ruling, any_of
 
 _HAS_WORD = re.compile(r"(?<![\\\w])[^\W\d]{2}")
 
@@ -54,6 +54,8 @@ def verify(
 
 
 def rule_on(references: Sequence[str], found: Found, question: str, tolerance: float | None) -> Comparison:
+    if found.phrase is None and found.answer in references:
+        return Comparison("equal", found.answer, SAME_TEXT.reason)
     answers = [_answer_for(reference, found) for reference in references]
     rulings = [
         Ruling("different", found.reason) if answer is None else compare_texts(reference, answer, question, tolerance)

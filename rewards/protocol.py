@@ -5,6 +5,7 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,6 +16,7 @@ from rewardlab.rewards.score import Score
 
 logger = logging.getLogger("rewardlab")
 _LOOP = LoopThread("rewardlab")
+_is_coroutine_function = lru_cache(maxsize=256)(inspect.iscoroutinefunction)  # asked on every call of a reward
 
 
 class Reward(BaseModel, ABC):
@@ -72,21 +74,19 @@ class Reward(BaseModel, ABC):
     def score(self, rollouts: Iterable[Rollout]) -> list[Score]:
         """Score a batch, in order. This also works inside a running event loop."""
         run = _LOOP.run if self.is_async else run_inline
-        return run(self._score_and_report(_as_batch(rollouts)))
+        return self._reported(run(self._score_checked(_as_batch(rollouts))))
 
     async def ascore(self, rollouts: Iterable[Rollout]) -> list[Score]:
         """Score a batch without blocking the event loop."""
         import asyncio
 
         if self.is_async:
-            return await self._score_and_report(_as_batch(rollouts))
+            return self._reported(await self._score_checked(_as_batch(rollouts)))
         return await asyncio.to_thread(self.score, rollouts)
 
     async def score_part(self, part: "Reward", rollouts: Sequence[Rollout]) -> list[Score]:
         """Score with one of `children`, from inside `score_batch`."""
-        if not rollouts:
-            return []
-        if self.is_async and not part.is_async:
+        if rollouts and self.is_async and not part.is_async:
             import asyncio
 
             return await asyncio.to_thread(lambda: run_inline(part._score_checked(rollouts)))
@@ -99,9 +99,11 @@ class Reward(BaseModel, ABC):
         return [await self.score_part(part, rollouts) for part, rollouts in jobs]
 
     async def _score_checked(self, rollouts: Sequence[Rollout]) -> list[Score]:
-        scores = await self.score_batch(rollouts)
-        if len(scores) != len(rollouts):
-            raise ValueError(f"reward {self.name!r} gave {len(scores)} scores for {len(rollouts)} rollouts")
+        return self._checked(await self.score_batch(rollouts), len(rollouts)) if rollouts else []
+
+    def _checked(self, scores: list[Any], expected: int) -> list[Score]:
+        if len(scores) != expected:
+            raise ValueError(f"reward {self.name!r} gave {len(scores)} scores for {expected} rollouts")
         floor = self.floor
         for score in scores:
             if not isinstance(score, Score):
@@ -110,13 +112,11 @@ class Reward(BaseModel, ABC):
                 raise ValueError(f"reward {self.name!r} gave {score.value}, which is below its floor of {floor}")
         return scores
 
-    async def _score_and_report(self, rollouts: Sequence[Rollout]) -> list[Score]:
-        scores = await self._score_checked(rollouts) if rollouts else []
+    def _reported(self, scores: list[Score]) -> list[Score]:
         if failed := [score for score in scores if score.status == "failed"]:
             message = "%s failed on %d of %d rollouts (%.0f%%); the first: %r"
-            logger.warning(
-                message, self.name, len(failed), len(scores), 100 * len(failed) / len(scores), failed[0].reason
-            )
+            share = 100 * len(failed) / len(scores)
+            logger.warning(message, self.name, len(failed), len(scores), share, failed[0].reason)
         return scores
 
 
@@ -128,7 +128,7 @@ class RolloutReward(Reward):
 
     @property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(type(self).score_one)
+        return _is_coroutine_function(type(self).score_one)
 
     async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
         results: list[Any] = [self.score_one(rollout) for rollout in rollouts]

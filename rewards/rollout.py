@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationInfo, field_validator
 
 from rewardlab.parsers.tags import Tags, opens_reasoning
 from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
@@ -20,7 +20,7 @@ class Rollout(BaseModel):
     prompt: str | list[dict[str, Any]] = ""
     completion: str | list[dict[str, Any]]
     reference: Any = None  # a list means accepted alternatives
-    info: dict[str, Any] = {}
+    info: dict[str, Any] = Field(default_factory=dict)
     tools: tuple[dict[str, Any], ...] = ()
     group_id: str | int | None = None
     id: str | int | None = None
@@ -50,6 +50,8 @@ class Rollout(BaseModel):
     @property
     def final_text(self) -> str:
         """What the policy said in its last turn, without reasoning or tool calls."""
+        if isinstance(self.completion, str) and "<" not in self.completion and not self.reasoning_open:
+            return self.completion.strip()  # with no tags there is nothing to split
         return self.turns[-1].text if self.turns else ""
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, PastLimit
 from rewardlab.parsers.maths import notation
@@ -10,6 +11,7 @@ from rewardlab.parsers.maths.grammar import Answer, read_answer
 from rewardlab.parsers.maths.question import MAX_QUESTION_TAIL, uses_variable
 from rewardlab.parsers.maths.restating import restates_question
 from rewardlab.parsers.maths.scalars import Context
+from rewardlab.parsers.maths.spelling import without_typography
 from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, spell, tokenize
 from rewardlab.parsers.maths.tree import (
     Apply,
@@ -28,12 +30,11 @@ from rewardlab.parsers.maths.tree import (
     symbols_in,
     walk,
 )
-from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, different, doubt, undecided
+from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, SAME_TEXT, Ruling, different, doubt, undecided
 
 _PLAIN_NUMBER = re.compile(r"-?(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?")
 _DIGIT_GROUPS = re.compile(r"\d,[1-9]\d\d(?!\d)")
 _E_NOTATION = re.compile(r"\de[-+]\d")
-_SAME_TEXT = Ruling("equal", "the same text")
 _PARAGRAPH_WORDS = 10  # more than this, offered for a value, is no answer
 _PROSE_WORDS = 4  # a reference with this many words is a judge's work
 _PARAMETERS = frozenset("kmn")
@@ -61,7 +62,7 @@ class _Side:
         return [token.word for token in flatten(self.tokens) if _is_word(token)]
 
     def reread(self, other: "_Side") -> "_Side":
-        """`100,200` is a list if the other side is one, and `2e-1` has Euler's number if the other side does."""
+        """`100,200` is a list if the other side is one. So `2e-1`, and sympy's `E` and `I`, hold its constants."""
         if other.answer is None:
             return self
         theirs = other.answer.node
@@ -69,28 +70,44 @@ class _Side:
             own = self.answer.node if self.answer else None
             if not isinstance(own, Listing | Bracketed) or len(own.items) < len(theirs.items):
                 return _Side(self.text, commas_group=False)
+        for capital in {"E", "I"} & symbols_in(self.answer.node) - symbols_in(theirs) if self.answer else ():
+            if capital.lower() in operators_in(theirs) and len(self.tokens) > 1:
+                return _Side(re.sub(rf"(?<![A-Za-z]){capital}(?![A-Za-z])", capital.lower(), self.text))
         if _E_NOTATION.search(self.text) and "e" in operators_in(theirs):
             return _Side(self.text, e_is_exponent=False)
         return self
 
 
+_read = lru_cache(maxsize=64)(_Side)
+
+
 def compare_texts(reference: str, answer: str, question: str, tolerance: float | None) -> Ruling:
     """Both texts are trimmed, and not empty."""
     if reference == answer:
-        return _SAME_TEXT
+        return SAME_TEXT
     if _PLAIN_NUMBER.fullmatch(reference) and _PLAIN_NUMBER.fullmatch(answer) and len(answer) <= MAX_DIGITS:
         ours, theirs = Decimal(reference.replace(",", "")), Decimal(answer.replace(",", ""))
         if ours == theirs:
             return EQUAL
         if "." not in reference:
             return DIFFERENT
+    if max(len(reference), len(answer)) > MAX_ANSWER_LENGTH:
+        return _compare_parsed.__wrapped__(reference, answer, question[-MAX_QUESTION_TAIL:], tolerance)
+    return _compare_parsed(reference, answer, question[-MAX_QUESTION_TAIL:], tolerance)
+
+
+@lru_cache(maxsize=512)  # the rollouts of a group share a reference, and often an answer
+def _compare_parsed(reference: str, answer: str, question: str, tolerance: float | None) -> Ruling:
+    if len(answer) <= MAX_ANSWER_LENGTH and without_typography(reference) == without_typography(answer):
+        return SAME_TEXT
     try:
-        expected = _Side(reference)
+        expected = _read(reference)
     except (PastLimit, RecursionError) as error:
         return undecided(f"the reference is past the limits: {error}")
     try:
-        given = _Side(answer)
-        context = Context(question[-MAX_QUESTION_TAIL:], tolerance)
+        given = _read(answer)
+        context = Context(question, tolerance)
+        context.budget.spend(2 * min(len(answer), MAX_ANSWER_LENGTH))  # reading it was work too
         return _compare_sides(expected.reread(given), given.reread(expected), context)
     except (PastLimit, RecursionError) as error:
         return different(f"the answer is past the limits: {error}")
@@ -99,7 +116,7 @@ def compare_texts(reference: str, answer: str, question: str, tolerance: float |
 def is_maths(text: str) -> bool:
     """Whether the text reads as maths, rather than as words."""
     try:
-        side = _Side(text)
+        side = _read(text)
     except (PastLimit, RecursionError):
         return False
     return side.answer is not None and not any(isinstance(node, Words) for node in walk(side.answer.node))
@@ -107,7 +124,7 @@ def is_maths(text: str) -> bool:
 
 def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
     if reference.tokens and spell(reference.tokens) == spell(answer.tokens):
-        return _SAME_TEXT
+        return SAME_TEXT
     if not any(token.kind not in ("sign", "group") for token in flatten(answer.tokens)) and answer.answer is None:
         return different(f"no answer: {answer.fault}")
     if reference.answer is None or answer.answer is None:

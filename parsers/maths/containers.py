@@ -1,6 +1,7 @@
 """Compare lists, sets, tuples, vectors and matrices."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from rewardlab.parsers.maths.measures import Compare
@@ -130,17 +131,9 @@ def _pairwise(ours: Sequence[Node], theirs: Sequence[Node], context: Context, co
 
 
 def _match(ours: Sequence[Node], theirs: Sequence[Node], context: Context, compare: Compare) -> Ruling:
-    """Pair each item with its own equal on the other side. Identical ones go first, which is cheap and can't misfire."""
-    left: dict[Node, int] = {}
-    for item in theirs:
-        left[item] = left.get(item, 0) + 1
-    unmatched = []
-    for item in ours:
-        if left.get(item):
-            left[item] -= 1
-        else:
-            unmatched.append(item)
-    remaining = [item for item, count in left.items() for _ in range(count)]
+    """Pair each item with its own equal on the other side. Identical ones go first, which is cheap."""
+    counts = Counter(ours), Counter(theirs)
+    unmatched, remaining = (counts[0] - counts[1]).elements(), list((counts[1] - counts[0]).elements())
     result = EQUAL
     for item in unmatched:
         best, best_at = DIFFERENT, 0

@@ -36,7 +36,7 @@ def compare_nodes(reference: Node, answer: Node, context: Context) -> Ruling:
     checked = simplify_chain(answer, context, compare_nodes)
     if checked is None:
         return different("it equates values that are not equal")
-    return _compare(_open_named_set(reference), _open_named_set(checked), context)
+    return _compare(_unnamed(reference, checked), _unnamed(checked, reference), context)
 
 
 def _compare(reference: Node, answer: Node, context: Context) -> Ruling:
@@ -70,9 +70,13 @@ def _is_hedge(node: Node) -> bool:
     return isinstance(node, Listing) and node.joiner == "or"
 
 
-def _open_named_set(node: Node) -> Node:
-    """`x ∈ {1, 2}` and `S = {1, 2}` are the set."""
+def _unnamed(node: Node, other: Node) -> Node:
+    """`x ∈ {1, 2}` and `S = {1, 2}` are the set, and `P(1, 2)` is a point if the other side is."""
     match node:
+        case Apply(name, (_, _, *_) as coordinates) if (
+            name[0] == "@" and name.isupper() and isinstance(other, Bracketed)
+        ):
+            return Bracketed("()", coordinates)
         case Relation((Symbol(), Bracketed("{}") as members), ("∈" | "=",)):
             return members
     return node

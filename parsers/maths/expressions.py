@@ -7,7 +7,7 @@ from fractions import Fraction
 from rewardlab.parsers.limits import MAX_DEPTH, PastLimit
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.numerals import read_numeral
-from rewardlab.parsers.maths.tokens import Token, Tokens, number_of, spell, split
+from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, number_of, spell, split
 from rewardlab.parsers.maths.tree import (
     EMPTY_SET,
     ONE,
@@ -35,12 +35,13 @@ _TWO = Number(Fraction(2))
 
 
 class ExpressionParser:
-    """Recursive descent over one level of tokens. `read_group` reads a bracket, which may hold more than an expression."""
+    """Recursive descent over one level of tokens. `read_group` reads a bracket, which may hold a list."""
 
     def __init__(self, tokens: Tokens, read_group: Callable[[Token], Node]) -> None:
         self._pending = [piece for token in tokens for piece in _split_letters(token)][::-1]
         self._read_group = read_group
         self._in_bars = False
+        self._has_i = any(token.text == "i" for token in flatten(self._pending))
         self._depth = 0
 
     def parse(self) -> Node:
@@ -170,6 +171,8 @@ class ExpressionParser:
         token = self._take()
         if token.kind == "number":
             node = read_numeral(token, self._pending)
+            if self._peek()[:3] == ("letters", "j", False) and len(self._pending) == 1 and not self._has_i:
+                self._pending[0] = Token("letters", "i")  # Python's `3+4j`
         elif token.kind in ("letters", "word", "letter"):
             node = self._variable(token)
         elif token.kind == "name":
@@ -194,6 +197,8 @@ class ExpressionParser:
         if self._accept("_"):
             script = self._take()
             name += "_" + spell(script.inner if script.is_group("{}") else [script]).replace(" ", "")
+        if re.fullmatch(r"C_\d+", name) and self._accept("^"):
+            return Apply("binomial", (number_of(Token("number", name[2:])), self._argument()))
         while self._accept("'"):
             name += "'"
         following = self._peek()
@@ -217,7 +222,7 @@ class ExpressionParser:
             top = self._argument(one_digit=True)
             return Apply("divide" if name == "frac" else "binomial", (top, self._argument(one_digit=True)))
         if name in ("sqrt", "cbrt"):
-            degree = _TWO if name == "sqrt" else Number(Fraction(3))
+            degree: Node = _TWO if name == "sqrt" else Number(Fraction(3))
             if self._peek().is_group("[]") and self._peek(1) is not _END:
                 degree = self._read_group(self._take())
             return Apply("root", (self._signed(self._argument), degree))
@@ -288,7 +293,7 @@ def _multiplied(factors: list[Node]) -> Node:
     if isinstance(last, Matrix):
         return with_children(last, tuple(Apply("multiply", (*scalars, entry)) for entry in children(last)))
     match factors:
-        case [Number(value, Fraction() as place), Apply("power", (Number(10), Number(exponent, None)))] if (  # type: ignore[comparison-overlap]
+        case [Number(value, Fraction() as place), Apply("power", (Number(10), Number(exponent, None)))] if (
             exponent.denominator == 1 and abs(exponent) < 10_000
         ):
             scale = Fraction(10) ** exponent.numerator

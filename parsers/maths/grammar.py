@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
+from itertools import pairwise, product
 
 from rewardlab.parsers.limits import MAX_DEPTH, PastLimit
 from rewardlab.parsers.maths import notation
@@ -11,10 +11,9 @@ from rewardlab.parsers.maths.expressions import ExpressionParser
 from rewardlab.parsers.maths.number_words import ORDINALS
 from rewardlab.parsers.maths.numerals import read_based, spell_out
 from rewardlab.parsers.maths.quantities import read_clock, read_quantity
-from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, spell, split
+from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, number_of, spell, split
 from rewardlab.parsers.maths.tree import (
     EMPTY_SET,
-    REALS,
     Apply,
     Bracketed,
     Choice,
@@ -51,6 +50,8 @@ class Answer:
 
 def read_answer(tokens: Tokens) -> Answer:
     """Raise `Unreadable` for what is outside the grammar."""
+    if len(tokens) == 1 and tokens[0].kind == "number" and not tokens[0].text.startswith(("0x", "0X", "0b", "0o")):
+        return Answer(number_of(tokens[0]))
     while (
         len(tokens) == 1 and tokens[0].is_group("{}") and len(split(tokens[0].inner, ",", "|")) == 1 and tokens[0].inner
     ):
@@ -185,8 +186,14 @@ def _read_label(tokens: Tokens) -> Node | None:
     is_figure = any(token.is_sign("∠", "△") for token in tokens[:2]) and all(
         token.kind != "number" for token in tokens[:1]
     )
+    is_operator = bool(tokens) and tokens[0].kind == "macro" and tokens[0].text in ("lim", "sum", "prod", "int", "det")
     is_measure = len(tokens) == 2 and tokens[0].text in ("P", "E", "Pr", "Var") and tokens[1].is_group("()", "[]")
-    if (is_words and not {token.word for token in tokens} & {"not", "no", "never"}) or is_figure or is_measure:
+    if (
+        (is_words and not {token.word for token in tokens} & {"not", "no", "never"})
+        or is_figure
+        or is_measure
+        or is_operator
+    ):
         return Symbol("#" + spell(tokens))
     return None
 
@@ -194,6 +201,8 @@ def _read_label(tokens: Tokens) -> Node | None:
 def _read_term(tokens: Tokens) -> Node:
     if not tokens:
         raise Unreadable("a side of a relation is missing")
+    if len(tokens) == 1 and tokens[0].kind == "number" and tokens[0].text.isdigit():
+        return number_of(tokens[0])
     if len(tokens) <= 10 and (special := read_clock(tokens) or read_based(tokens)):
         return special
     if words := _read_words(tokens):
@@ -224,7 +233,13 @@ def _read_words(tokens: Tokens) -> Node | None:
             as_product = None
     words = tuple(token.word for token in runs if token.word not in _ARTICLES or token is runs[-1])
     if meaning := notation.PHRASES.get(" ".join(words)):
-        return {"empty": EMPTY_SET, "reals": REALS}.get(meaning) or Words((meaning,))
+        return (
+            EMPTY_SET
+            if meaning == "empty"
+            else Apply(meaning)
+            if meaning in notation.NUMBER_SETS
+            else Words((meaning,))
+        )
     if len(words) == 1 and words[0] in ORDINALS:
         return Number(Fraction(ORDINALS[words[0]]))
     is_maths = any(token.text in notation.FUNCTIONS or token.text in notation.PLAIN_CONSTANTS for token in runs)
@@ -259,6 +274,8 @@ def _read_choice(tokens: Tokens) -> Choice | None:
         or any(map(_is_option, rest))
     ):
         return None  # several options
+    if any(_CHOICE_LETTER.fullmatch(one.text) and mark.is_sign(")", ".", ":") for one, mark in pairwise(rest)):
+        return None
     try:
         return Choice(letter.text.upper(), read_answer(rest).node)
     except Unreadable:

@@ -13,8 +13,10 @@ def _set(words: str) -> frozenset[str]:
 GREEK = dict(
     zip(
         "αβγδεζηθικλμνξρστυφχψωΓΔΘΛΞΦΨΩ",
-        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau upsilon phi chi psi omega "
-        "Gamma Delta Theta Lambda Xi Phi Psi Omega".split(),
+        (
+            "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau upsilon phi chi "
+            "psi omega Gamma Delta Theta Lambda Xi Phi Psi Omega"
+        ).split(),
         strict=True,
     )
 )
@@ -130,8 +132,8 @@ STYLE_MACROS = _set(
 HIDDEN_ARGUMENT_MACROS = _set("color textcolor hspace vspace phantom label tag")
 ACCENT_MACROS = _set("vec hat tilde overrightarrow widehat mathcal mathscr")
 SILENT_MACROS = _set(
-    "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr displaystyle textstyle scriptstyle "
-    "limits nolimits rm bf it small large Large normalsize hline therefore ! ( ) [ ]"
+    "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr displaystyle textstyle "
+    "scriptstyle limits nolimits rm bf it small large Large normalsize hline therefore ! ( ) [ ]"
 )
 SPACE_MACROS = _set(", ; : > quad qquad enspace thinspace space hfill") | {" ", "\n", ""}
 MATRIX_ENVIRONMENTS = _set("matrix pmatrix bmatrix Bmatrix smallmatrix array")
@@ -166,6 +168,7 @@ PHRASES = {
         "empty": "no solution, no solutions, no real solution, no real solutions, no real roots, no roots, empty set, "
         "there is no solution, there are no solutions, there are no real solutions, null set, none, empty, 无解",
         "reals": "all real numbers, all reals, any real number, real numbers, every real number, all real values",
+        "integers": "all integers, any integer, integers",
         "yes": "yes, true, 是",
         "no": "no, false, 否",
         "undefined": "undefined, does not exist, dne, doesn t exist, not defined, 不存在",

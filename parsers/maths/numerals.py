@@ -28,9 +28,6 @@ def read_numeral(first: Token, pending: list[Token]) -> Node:
     if first.text.isdigit() and (share := _proper_fraction(ahead)):
         del pending[-share[1] :]
         return Apply("add", (number, Apply("divide", share[0])))
-    if ahead and ahead[0][:3] == ("letters", "j", False) and len(ahead) == 1:
-        pending.pop()
-        return Apply("multiply", (number, Apply("i")))  # Python's `4j`
     return number
 
 

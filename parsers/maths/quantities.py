@@ -6,13 +6,15 @@ from fractions import Fraction
 
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.number_words import NUMBER_WORDS
-from rewardlab.parsers.maths.tokens import Tokens, flatten
+from rewardlab.parsers.maths.tokens import Token, Tokens, flatten
 from rewardlab.parsers.maths.tree import Apply, Clock, Node, Number, Quantity, Unreadable, symbols_in
 from rewardlab.parsers.maths.units import CURRENCY_SIGNS, Unit, compose_unit, find_unit
 
 _CLOCK = re.compile(r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?(?:([ap])\.?m\.?|(o'clock))?")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 _UNIT_SIGNS = ("%", "°", "¢", *CURRENCY_SIGNS)
+_UNIT_SYMBOLS = (*_UNIT_SIGNS, "Omega", "mu")
+_NOT_NOUNS = notation.NOT_UNITS | NUMBER_WORDS | notation.FUNCTIONS.keys() - {"floor"}
 _LONGEST_UNIT = 12  # tokens
 _MOST_NOUNS = 4
 
@@ -83,16 +85,17 @@ def _may_start_unit(tokens: Tokens, start: int) -> bool:
     token, before = tokens[start], tokens[start - 1]
     if (before.kind == "sign" and before.text not in "!|") or (before.kind == "name" and before.text != "pi"):
         return False
+    if token.kind in ("name", "letter"):
+        # `\frac{\text{m}}{\text{s}}`, `\mu\text{m}` and a spaced ohm sign
+        following = next((part for part in flatten(tokens[start + 1 :]) if part.kind != "group"), token)
+        return (token.text in ("frac", "mu") and following.kind == "word") or (token.text == "Omega" and token.spaced)
     if token.kind == "word":
         return token.text not in ("e", "i") and (
             len(token.text) > 1 or find_unit(token.text) is not None or not token.text.isascii()
         )
     if token.kind == "letters":
-        is_name = token.text in notation.FUNCTIONS and not find_unit(token.text)
         is_noun = token.spaced and notation.looks_like_word(token.text)
-        return not is_name and (
-            is_noun or find_unit(token.text) is not None or token.word in (*_ORDINAL_ENDINGS, "sq", "cu")
-        )
+        return is_noun or find_unit(token.text) is not None or token.word in (*_ORDINAL_ENDINGS, "sq", "cu")
     return token.is_sign("^", *_UNIT_SIGNS) or (
         token.is_group("()") and len(token.inner) > 0 and token.inner[0].kind == "word"
     )
@@ -115,15 +118,28 @@ def _unit_parts(tokens: Tokens) -> list[str | int] | None:
                 return None
         elif token.is_group("()", "{}"):
             pending += token.inner[::-1]
-        elif (token.word and token.word not in notation.NOT_UNITS and token.word not in NUMBER_WORDS - {"quarters"}) or (token.word == "times" and not parts and not pending) or token.is_sign(*_UNIT_SIGNS) or (parts and pending and token.is_sign("/")):
+        elif _names_unit(token) or (token.word == "times" and not parts and not pending):
             parts.append(token.text)
-        elif not (
-            parts
-            and token.is_sign(".", "*", "-", "'")
-            and (token.text == "." or (pending and len(pending[-1].word) > (token.text == "-")))
-        ):
+        elif token[:2] == ("name", "frac") and len(pending) > 1:
+            pending.insert(-1, Token("sign", "/"))
+        elif parts and pending and token.is_sign("/"):
+            parts.append(token.text)
+        elif not parts or not (token.is_sign(".") or (pending and _joins_words(token, pending[-1]))):
             return None
     return parts or None
+
+
+def _names_unit(token: Token) -> bool:
+    """Whether it can be a unit or a noun, rather than a variable, a function or a word that changes the value."""
+    if token.text in _UNIT_SYMBOLS or (token.word and find_unit(token.text)) or token.word in ("c", "f", "quarters"):
+        return True
+    is_variable = token.kind == "letters" and len(token.text) == 1 and token.text != "a"
+    return bool(token.word) and not is_variable and token.word not in _NOT_NOUNS
+
+
+def _joins_words(sign: Token, following: Token) -> bool:
+    """As in `N·m` and `foot-pounds`, whereas `5 cm - x` is a difference."""
+    return (sign.is_sign("*", "'") and bool(following.word)) or (sign.is_sign("-") and len(following.word) > 1)
 
 
 def _read_compound(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Quantity | None:

@@ -15,6 +15,9 @@ _DOUBLED_BACKSLASH = re.compile(r"(?<!\\)\\\\(?=[a-zA-Z]{2}|[{}%$])")
 _SINGLE_BACKSLASH = re.compile(r"(?<!\\)\\(?=[a-zA-Z])")
 _WRAPPERS = (("**", "**"), ("__", "__"), ("`", "`"), ("*", "*"), ('"', '"'), ("“", "”"), ("'", "'"))
 _MATH_DELIMITERS = (("\\(", "\\)"), ("\\[", "\\]"), ("$$", "$$"), ("$", "$"))
+_OPENINGS = tuple(opening for opening, _ in _WRAPPERS + _MATH_DELIMITERS)
+# A space matters between digits (`3 1/2`), after a comma (`1, 000`), and before a letter (`3 m`, `\pi r`).
+_TYPOGRAPHY = re.compile(r"(?<=\\)[dt](?=frac)|\\(?:left|right)(?![a-z])|(?<![,\\]) +(?![\w.(!=*])|(?<=[-+={(]) +")
 
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣᵏ", "0123456789+-()nixk")
 _LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉₊₋ₙₖᵢ", "0123456789+-nki")
@@ -43,11 +46,13 @@ def _restore_macro(match: re.Match[str]) -> str:
 
 def trim(text: str) -> str:
     """Drop white space, a final full stop, and quotes, emphasis or maths delimiters around the whole."""
+    if text[:1].isalnum() and (text[-1].isalnum() or text[-1] == "}"):
+        return text
     for _ in range(8):
         before = text = text.strip()
         if text.endswith((".", "。", ",", ";")) and not text.endswith(("..", "\\,", "\\;", "\\right.")):
             text = text[:-1]
-        for opening, closing in _WRAPPERS + _MATH_DELIMITERS:
+        for opening, closing in _WRAPPERS + _MATH_DELIMITERS if text.startswith(_OPENINGS) else ():
             if text.startswith(opening) and text.endswith(closing) and len(text) >= len(opening + closing):
                 inner = text[len(opening) : -len(closing)]
                 if opening not in inner.replace("\\$", "") and not inner.endswith("\\"):
@@ -56,6 +61,11 @@ def trim(text: str) -> str:
         if text == before:
             break
     return text
+
+
+def without_typography(text: str) -> str:
+    """Drop the spaces and sizes that can't change what is meant."""
+    return _TYPOGRAPHY.sub("", text)
 
 
 def as_latex(text: str) -> str:

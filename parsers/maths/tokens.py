@@ -53,6 +53,8 @@ _PIECE = {
     for commas in (False, True)
     for exponents in (False, True)
 }
+_MACRO = re.compile(r"\\([a-zA-Z]+|.?)", re.DOTALL)
+_IGNORED_MACROS = notation.SILENT_MACROS | notation.STYLE_MACROS | notation.TEXT_MACROS
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 # An empty context leaves each macro's arguments to the grammar, which knows that `\frac12` has two.
 _NO_MACROS = macrospec.LatexContextDb()
@@ -63,14 +65,16 @@ def tokenize(text: str, *, commas_group: bool = True, e_is_exponent: bool = True
     """The two flags settle what `1,234` and `2e-1` mean. Inside a tuple or set, a comma always separates."""
     latex = as_latex(text)
     reader = _Reader(commas_group, e_is_exponent)
-    if "\\" in latex or "{" in latex or "}" in latex:
+    if "{" in latex or "}" in latex or "\\begin" in latex or "\\end" in latex:
         return _nest(reader.nodes(_latex_nodes(latex), in_text=False))
-    return _nest(reader.characters(latex, in_text=False))
+    return _nest(reader.flat(latex))  # with no group there is no tree to build
 
 
 def number_of(token: Token) -> Number:
     """The value of a number token, which is decimal digits or a fraction of them."""
     text = token.text
+    if len(text) < 100 and text.isdigit():
+        return Number(Fraction(int(text)))
     if "/" in text:
         return Number(Fraction(text))
     if len(text.lower().partition("e")[2].lstrip("+-0")) > 4:
@@ -164,7 +168,7 @@ class _Reader:
             position = piece.end()
             self._spaced |= bool(piece["space"])
             if digits := piece["number"]:
-                yield self._token("number", re.sub("[, _]", "", digits))
+                yield self._token("number", digits if digits.isdigit() else re.sub("[, _]", "", digits))
             elif letters := piece["letters"]:
                 yield self._spelled(letters) or self._token(
                     "word" if in_text or not letters.isascii() else "letters", letters
@@ -172,6 +176,10 @@ class _Reader:
             else:
                 yield self._spelled(piece["sign"]) or self._token("sign", piece["sign"])
         self._spaced |= position < len(text)
+
+    def flat(self, latex: str) -> Iterator[Token]:
+        for position, piece in enumerate(_MACRO.split(latex)):
+            yield from self._macro(piece) if position % 2 else self.characters(piece, in_text=False)
 
     def nodes(self, nodes: list[Any], *, in_text: bool) -> Iterator[Token]:
         position = 0
@@ -215,7 +223,7 @@ class _Reader:
             yield token
         elif name in notation.FUNCTIONS:
             yield self._token("name", notation.FUNCTIONS[name])
-        elif name not in notation.SILENT_MACROS | notation.STYLE_MACROS | notation.TEXT_MACROS:
+        elif name not in _IGNORED_MACROS:
             yield self._token("macro", name)
 
 

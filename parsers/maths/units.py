@@ -63,7 +63,7 @@ _TABLE = {
     "mass /length /time /time": {"1": "pa pascal", "1000": "kpa", "101325": "atm"},
     "voltage": {"1": "V volt"},
     "current": {"1": "amp ampere"},
-    "resistance": {"1": "ohm"},
+    "resistance": {"1": "ohm omega"},
     "amount": {"1": "mol mole"},
     "kelvin": {"1": "K kelvin"},
     "celsius": {"1": "celsius"},
@@ -128,6 +128,8 @@ def compose_unit(parts: Sequence[str | int]) -> Unit | None:
                 return None
         elif word in ("/", "per"):
             sign = -1
+        elif word == "mu":
+            factors.append((Unit(size=Fraction(1, 10**6)), sign))
         elif word in _POWER_BEFORE:
             power = _POWER_BEFORE[word]
         elif word in _TEMPERATURE_SCALES and factors and factors[-1][0] == DEGREE:

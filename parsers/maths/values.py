@@ -38,7 +38,7 @@ class TooLarge(PastLimit):
 
 @contextmanager
 def computing() -> Iterator[None]:
-    """Hold while using an `Evaluator` or its values: mpmath's precision and its caches of constants are not per thread."""
+    """Hold while using an `Evaluator` or its values: mpmath's precision and caches are not per thread."""
     with _lock:
         yield
 
@@ -84,7 +84,11 @@ class Evaluator:
             return value
         self.span = max(self.span, _bits(value))
         self._budget.spend(2 + _bits(value) // 200)
-        return self.mp.mpf(value.numerator) / value.denominator
+        return self._rounded_integer(value.numerator) / self._rounded_integer(value.denominator)
+
+    def _rounded_integer(self, integer: int) -> Value:
+        excess = max(0, integer.bit_length() - self.precision - 64)  # mpmath takes quadratic time to drop them itself
+        return self.mp.mpf((integer >> excess, excess))
 
     def _note(self, value: Value) -> None:
         self._budget.spend(3 + self.precision // 500)
@@ -162,7 +166,7 @@ class Evaluator:
                 bits = (_bits(root) - 1) * abs(exponent.numerator)
                 if bits > MAX_BITS or (root == exponent == 0):
                     raise TooLarge if bits else Undefined
-                self._budget.spend(1 + bits**2 // 40_000_000 + _bits(exponent) // 500)
+                self._budget.spend(1 + bits**2 // 8_000_000 + _bits(exponent) // 500)
                 return root**exponent.numerator
         if (
             is_exact

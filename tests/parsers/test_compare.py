@@ -235,6 +235,16 @@ f(x)=x ::: f(x) = x \text{ for all real } x
 \frac12 ::: \frac12 \text{ or } 0.5
 \int_0^1 x\,dx ::: \int_{0}^{1} x dx
 5 ::: \color{red}{5}
+5 \text{ m/s} ::: 5 \frac{\text{m}}{\text{s}}
+5 \text{ ohms} ::: 5\ \Omega
+0.005 \text{ mm} ::: 5\,\mu\text{m}
+(1,2) ::: P(1,2)
+3+4i ::: 3+4*I
+e^2 ::: E**2
+2i+3j ::: 3\mathbf{j}+2\mathbf{i}
+10 ::: C_5^2
+\mathbb{Z} ::: \text{all integers}
+5 ::: \lim_{x\to 0} f(x) = 5
 """
 
 DIFFERENT = r"""
@@ -286,6 +296,7 @@ DIFFERENT = r"""
 5 ::: 5\text{e}
 5 ::: 5\pi
 5 ::: 5 pi
+5 ::: 5\,\mathrm{sin}\,x
 5 ::: \pm 5
 5 ::: 4, 5
 5 ::: \{4,5\}
@@ -367,6 +378,7 @@ B ::: (A) or (B)
 B ::: (B) or (C)
 B ::: (B) (C)
 B ::: AB
+A ::: A) 1 B) 2 C) 3
 B ::: ABCD
 A ::: \text{A or B}
 """

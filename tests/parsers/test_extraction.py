@@ -96,6 +96,8 @@ COMMITS = [
     ("The answer is option C.", "C"),
     ("So option B is correct.", "B"),
     ("B", "B"),
+    ("I choose C.", "C"),
+    (r"\boxed{\text{The answer is 5}}", "5"),
     ("A", "A"),
     ("(B)", "B"),
     ("B) 24", "B"),

@@ -1,0 +1,80 @@
+"""Time and memory of the verifier on inputs made to hang it. Each runs in a worker thread, as in a trainer.
+
+python benchmarks/worst_cases.py
+"""
+
+import resource
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from rewardlab.parsers import compare, verify
+
+MB = 1_000_000
+ANSWERS = {
+    "a megabyte of braces": "{" * (MB // 2) + "}" * (MB // 2),
+    "9^{9^{9^9}}": "9^{9^{9^9}}",
+    "10000000!": "10000000!",
+    "5,000 nested fractions": "\\frac{1}{" * 5000 + "2" + "}" * 5000,
+    "30 nested roots": "\\sqrt{1+" * 30 + "x" + "}" * 30,
+    "a megabyte of digits": "7" * MB,
+    "9,000 digits": "7" * 9000,
+    "stacked factorials": "9" + "!" * 1500,
+    "stacked exponentials": "e^{" * 30 + "x" + "}" * 30,
+    "a huge binomial": "\\binom{10^{9}}{10^{8}}",
+    "many large factorials": "+".join(["\\frac{9000!}{8999!+1}"] * 80),
+    "many large powers": "+".join(f"(x+{n})^{{5000}}" for n in range(100)),
+    "many precise functions": "10^{-290}+" + "+".join(f"\\sin {n}" for n in range(200)),
+    "complex functions": "10^{-290}+" + "+".join(f"\\arcsin({n}+i)" for n in range(100)),
+    "a sine of a huge number": "\\sin(10^{30000})",
+    "a long list": ",".join(f"\\sqrt{{{n}}}" for n in range(170)),
+    "many short terms": "+".join("x" * 990),
+    "many groups": "{x}" * 660,
+    "many macros": "\\pi" * 660,
+    "many intervals": "\\cup".join(f"({n},{n}.5)" for n in range(130)),
+    "a long chain": "=".join(["1"] * 990),
+}
+REPLIES = {
+    "open braces": "\\boxed" + "{" * MB,
+    "open boxes": "\\boxed{" * (MB // 7),
+    "boxes": "\\boxed{1}," * (MB // 10),
+    "distinct boxes": ", ".join(f"\\boxed{{{n}}}" for n in range(MB // 15)),
+    "reasoning tags": "<think></think>" * 9_999 + "x" * MB,
+    "answer tags": "<answer>" * 19_000,
+    "markers": "the answer is " * (MB // 14),
+    "hashes": "#### " * (MB // 5),
+    "dollar signs": "$ " * (MB // 2),
+    "open maths": "\\( \\[ " * (MB // 6),
+    "spaces": "The answer is" + " " * MB,
+    "a box and prose": "\\boxed{1} " + "wait, no way, actually maybe or " * 1500,
+    "numbers in prose": "1 and a 2 or x " * (MB // 15),
+}
+REFERENCES = ("42", "x^2+1", "\\sqrt{2}", "[0,1)", "1, 2, 3")
+
+
+def slowest(check):
+    times = []
+    for reference in REFERENCES:
+        start = time.thread_time()
+        check(reference)
+        times.append(time.thread_time() - start)
+    return 1000 * max(times)
+
+
+def main():
+    checks = {}
+    for name, answer in ANSWERS.items():
+        checks[f"{name}, boxed"] = lambda reference, text=f"\\boxed{{{answer}}}": verify(reference, text)
+        checks[f"{name}, unmarked"] = lambda reference, text=f"So {answer}": verify(reference, text)
+        checks[f"{name}, against itself"] = lambda reference, text=answer: compare(text, f"0+{text}")
+    checks |= {name: lambda reference, text=reply: verify(reference, text) for name, reply in REPLIES.items()}
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with ThreadPoolExecutor(1) as pool:
+        times = dict(zip(checks, pool.map(slowest, checks.values()), strict=True))
+    for name, milliseconds in sorted(times.items(), key=lambda item: item[1]):
+        print(f"{milliseconds:8.1f} ms  {name}")
+    grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    print(f"{len(times)} inputs; the slowest took {max(times.values()):.0f} ms; peak memory grew by {grown:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

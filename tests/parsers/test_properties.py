@@ -1,0 +1,121 @@
+"""Laws of the verifier. sympy is the oracle: it writes each expression, and rewrites it."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sympy
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from rewardlab.parsers import compare, verify
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+x, y = sympy.symbols("x y")
+
+numbers = st.fractions(-20, 20, max_denominator=9).map(sympy.Rational)
+leaves = st.one_of(
+    numbers, st.sampled_from([x, y, sympy.pi, sympy.sqrt(2), sympy.sqrt(12), sympy.sin(x), sympy.exp(y)])
+)
+expressions = st.recursive(
+    leaves,
+    lambda parts: st.one_of(
+        st.builds(sympy.Add, parts, parts),
+        st.builds(sympy.Mul, parts, parts),
+        st.builds(sympy.Pow, parts, st.integers(2, 3)),
+        st.builds(lambda top, bottom: top / (bottom**2 + 1), parts, parts),
+    ),
+    max_leaves=5,
+)
+spellings = st.sampled_from([sympy.latex, str])
+
+
+@seeded
+@given(expressions, st.sampled_from([sympy.expand, sympy.together, sympy.factor_terms]), spellings, spellings)
+def test_an_expression_equals_its_rewritings(expression, rewrite, spell_reference, spell_answer):
+    assert compare(spell_reference(expression), spell_answer(rewrite(expression))).verdict == "equal"
+
+
+@seeded
+@given(expressions, st.sampled_from([1, sympy.Rational(1, 10**30), x / 1000, -sympy.pi]), spellings)
+def test_an_expression_differs_from_its_perturbations(expression, nudge, spell):
+    assert compare(sympy.latex(expression), spell(sympy.expand(expression + nudge))).verdict == "different"
+
+
+@seeded
+@given(st.lists(st.integers(-99, 99), min_size=2, max_size=6, unique=True), st.data())
+def test_order_matters_in_a_tuple_and_not_in_a_list(values, data):
+    shuffled = data.draw(st.permutations(values))
+    assume(shuffled != values)
+    written, reordered = (", ".join(map(str, items)) for items in (values, shuffled))
+    assert compare(written, reordered)
+    assert not compare(f"({written})", f"({reordered})")
+
+
+@seeded
+@given(st.text(), st.text())
+def test_no_text_raises(reference, reply):
+    assert verify(reference, reply, question=reply).verdict in ("equal", "different", "undecided")
+
+
+PIECES = r"""
+0 1 2 10 007 3.5 .5 1,000 1e5 0x1f 1/2 4:30 x y n k e i f A B (C) m cm ab pm apples one half and or not for
+where the is + - * / ^ _ ! = < > , ; : . % $ ' | & ( ) [ ] { } (1,2) [0,1) x=1 ^2 _2 ^{-1} ^T ^\circ ... ² ½ √ ∞
+π ٣ 米 答案是 \ \\ \, \{ \} \( \) \frac \frac{1}{2} \sqrt \sqrt[3] \binom \sin \log \ln \max \gcd \pi \infty \pm \mp
+\le \ne \in \approx \cup \setminus \lfloor \rfloor \overline \dot \over \left \right \text{ \text{m} \mathbb{R}
+\emptyset \begin{pmatrix} \end{pmatrix} \boxed{ \angle \begin{pmatrix}1\\2\end{pmatrix} \begin{cases}
+\end{cases} \{1,2\} x<1 f(x) pow( complex( <answer> </answer> #### ** million to
+""".split()
+
+
+def soup(rng):
+    return "".join(rng.choice(PIECES) + rng.choice(("", " ")) for _ in range(rng.choice((1, 1, 2, 2, 3, 3, 4, 5, 8))))
+
+
+def test_no_mix_of_notation_raises():
+    rng = random.Random(0)
+    verdicts = set()
+    for _ in range(4000):
+        frame = rng.choice(("\\boxed{%s}", "\\boxed{%s}", "The answer is %s.", "%s"))
+        verdicts.add(verify(soup(rng), frame % soup(rng), question=rng.choice(("", f"Find ${soup(rng)}$."))).verdict)
+    assert verdicts == {"equal", "different", "undecided"}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "{" * 500_000 + "}" * 500_000,
+        "9^{9^{9^9}}",
+        "9**9**9**9",
+        "10000000!",
+        "\\frac{1}{" * 5000 + "2" + "}" * 5000,
+        "(" * 900 + "2" + ")" * 900,
+        "-" * 1900 + "2",
+        "2" + "^2" * 900,
+        "\\sqrt" * 390 + "2",
+        "1e999999999",
+        "\\binom{10^9}{10^8}",
+        "e^{e^{e^{100}}}",
+        "\\sin(10^{30000})",
+        "+".join(["\\frac{9000!}{8999!+1}"] * 80),
+        "7" * 1_000_000,
+    ],
+    ids=lambda answer: answer[:12],
+)
+def test_an_answer_past_the_limits_is_wrong_in_any_thread(answer):
+    with ThreadPoolExecutor(1) as pool:
+        comparison = pool.submit(verify, "42", f"\\boxed{{{answer}}}").result()
+    assert comparison.verdict == "different"
+
+
+def test_threads_agree_with_one_thread():
+    pairs = [(f"\\sqrt{{{n}}}+10^{{-{n}}}", f"10^{{-{n + n % 2}}}+{n}^{{1/2}}") for n in range(2, 200)]
+    with ThreadPoolExecutor(8) as pool:
+        verdicts = list(pool.map(lambda pair: bool(compare(*pair)), pairs))
+    assert verdicts == [n % 2 == 0 for n in range(2, 200)]
+
+
+def test_model_text_is_never_run(tmp_path):
+    marker = tmp_path / "ran"
+    assert not verify("1", f"\\boxed{{open({str(marker)!r}, 'w').write('x')}}")
+    assert not marker.exists()
