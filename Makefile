@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv. Pass PYTHON=python3.12 to choose the interpreter.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# A strict editable install is a tree of links, which mypy and editors can follow. New files need linking again.
+EDITABLE := --no-build-isolation --config-settings editable_mode=strict --editable
+PACKAGES := $(foreach folder,$(dir $(wildcard */py.typed)),-p rewardlab.$(folder:/=))
+
+.PHONY: demo test lint format link
+
+demo: $(VENV)/core link
+	$(BIN)/rewardlab score examples/math.jsonl -o out/scored.jsonl
+
+test: $(VENV)/dev link
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/dev link
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(PACKAGES)
+
+format: $(VENV)/dev
+	$(BIN)/ruff check --fix --quiet .
+	$(BIN)/ruff format .
+
+link: $(VENV)/core
+	@$(INSTALL) --no-deps $(EDITABLE) .
+
+$(VENV)/core: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rewardlab needs Python 3.11 or later: pass PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --upgrade pip setuptools
+	$(INSTALL) $(EDITABLE) .
+	@touch $@
+
+$(VENV)/dev: $(VENV)/core
+	$(INSTALL) $(EDITABLE) '.[dev]'
+	@touch $@

@@ -1,0 +1,48 @@
+"""The rules that hold the packages apart."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["parsers", "rewards", "judges", "scoring", "analysis", "grpo", "cli"]
+PRESENT = [layer for layer in LAYERS if (ROOT / layer).is_dir()]
+
+
+def imported_modules(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", PRESENT)
+def test_imports_point_only_downward(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    upward = [
+        f"{path.relative_to(ROOT)} imports {module}"
+        for path in (ROOT / layer).rglob("*.py")
+        for module in imported_modules(path)
+        if module.split(".")[0] in LAYERS or (module.startswith("rewardlab.") and module.split(".")[1] not in allowed)
+    ]
+    assert upward == []
+
+
+def test_every_package_is_shipped_and_typed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = [path.parent.relative_to(ROOT) for layer in PRESENT for path in (ROOT / layer).rglob("__init__.py")]
+    assert sorted(listed) == sorted(".".join(("rewardlab", *path.parts)) for path in found)
+    assert all((ROOT / layer / "py.typed").exists() for layer in PRESENT)
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, rewardlab.rewards, rewardlab.judges; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "rewardlab.rewards" in loaded
+    assert not {"sympy", "mpmath", "torch", "litellm", "instructor", "numpy", "transformers"} & set(loaded)
