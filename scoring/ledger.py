@@ -3,11 +3,11 @@
 import marshal
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardlab.rewards import advantages
 from rewardlab.scoring.errors import InputError
@@ -16,6 +16,7 @@ from rewardlab.scoring.spill import scratch_database, stored_key
 
 METHODS = ("grpo", "dr-grpo", "rloo", "gdpo", "per-turn")
 NEED_WHOLE_SCORES = ("gdpo", "per-turn")
+LARGE_GROUP = 10_000  # a file with one prompt, or none, is a single group, which must not be held in memory
 _BUFFER = 2048
 
 
@@ -35,15 +36,45 @@ class GroupTotals:
     squared_gaps: float = 0.0  # the sum over groups of (the group's total gap from the mean) squared
 
 
+class _Moments(NamedTuple):
+    size: int
+    mean: float
+    squares: float
+    is_flat: bool
+
+    @classmethod
+    def of(cls, values: Iterable[float | None]) -> "_Moments":
+        size, mean, squares, lowest, highest = 0, 0.0, 0.0, math.inf, -math.inf
+        for value in values:
+            if value is not None:
+                size += 1
+                gap = value - mean
+                mean += gap / size
+                squares += gap * (value - mean)
+                lowest, highest = min(lowest, value), max(highest, value)
+        return cls(size, mean, squares, not size or math.isclose(lowest, highest, rel_tol=1e-14))
+
+    def factor(self, method: str) -> float:
+        """What turns a value's gap from the mean into its advantage."""
+        if self.is_flat:
+            return 0.0
+        deviation = math.sqrt(self.squares / (self.size - 1))
+        return {"grpo": 1 / (deviation + advantages.EPSILON), "dr-grpo": 1.0, "rloo": self.size / (self.size - 1)}[
+            method
+        ]
+
+
 class Ledger:
     def __init__(self, method: str | None) -> None:
         self._method = method
         self._database = scratch_database()
         self._database.executescript(
             "CREATE TABLE scores (key BLOB, row INTEGER, value REAL, whole BLOB);"
+            "CREATE TABLE large (key BLOB PRIMARY KEY, mean REAL, factor REAL);"
             "CREATE TABLE advantages (row INTEGER, position INTEGER, advantage)"
         )
         self._waiting: list[tuple[bytes, int, float | None, bytes | None]] = []
+        self._large: list[tuple[bytes, float, float]] = []
         self._rows = 0
         self._scale = 1.0
 
@@ -61,6 +92,12 @@ class Ledger:
         self._flush()
         totals = GroupTotals()
         self._database.executemany("INSERT INTO advantages VALUES (?, ?, ?)", self._by_group(totals, mean))
+        if self._large:
+            self._database.executemany("INSERT INTO large VALUES (?, ?, ?)", self._large)
+            self._database.execute(
+                "INSERT INTO advantages SELECT row, scores.rowid, COALESCE((value - mean) * factor + 0.0, 0.0)"
+                " FROM scores JOIN large USING (key)"
+            )
         if self._method == "gdpo":  # whitened over the whole run, as `advantages.gdpo` is over its batch
             (squares,) = self._database.execute("SELECT TOTAL(advantage * advantage) FROM advantages").fetchone()
             (scored,) = self._database.execute("SELECT COUNT(value) FROM scores").fetchone()
@@ -82,17 +119,21 @@ class Ledger:
 
     def _by_group(self, totals: GroupTotals, mean: float) -> Iterator[tuple[int, int, float | bytes]]:
         stored = self._database.execute("SELECT key, row, rowid, value, whole FROM scores ORDER BY key, rowid")
-        for _, members in groupby(stored, itemgetter(0)):
-            _, rows, positions, values, wholes = zip(*members, strict=True)
-            known = [value for value in values if value is not None]
-            gap = sum(known) - mean * len(known)
-            is_flat = not known or min(known) == max(known)
+        for key, members in groupby(stored, itemgetter(0)):
+            rest = iter(members)
+            held = list(islice(rest, None if self._method in NEED_WHOLE_SCORES else LARGE_GROUP))
+            _, rows, positions, values, wholes = zip(*held, strict=True)
+            is_large = len(held) == LARGE_GROUP and self._method not in NEED_WHOLE_SCORES
+            group = _Moments.of(chain(values, map(itemgetter(3), rest)) if is_large else values)
+            gap = group.size * (group.mean - mean)
             totals.count += 1
-            totals.flat += is_flat
-            totals.with_value += bool(known)
+            totals.flat += group.is_flat
+            totals.with_value += group.size > 0
             totals.squared_gaps += gap * gap
-            if self._method is not None:
-                yield from zip(rows, positions, self._of_group(values, wholes, is_flat), strict=True)
+            if self._method is not None and is_large:
+                self._large.append((key, group.mean, group.factor(self._method)))
+            elif self._method is not None:
+                yield from zip(rows, positions, self._of_group(values, wholes, group.is_flat), strict=True)
 
     def _of_group(self, values: Sequence[float | None], wholes: Sequence[bytes], is_flat: bool) -> Sequence[Any]:
         if self._method == "per-turn":

@@ -17,8 +17,10 @@ from rewardlab.scoring.judge_limits import has_judge
 LOCAL = "local"
 _OBJECT_STORE_BYTES = 512 << 20  # of a local cluster; what doesn't fit goes to disk
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
-# The name misleads: on any system, 0 makes Ray listen on loopback alone.
-_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_FOR_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # the name misleads: on any system, 0 keeps Ray on loopback
+    "RAY_worker_niceness": "0",  # at the default of 15, workers hardly run while a trainer shares the machine
+}
 
 
 class _Attempts:
@@ -88,7 +90,7 @@ def on_ray(
 
 @contextmanager
 def _cluster(address: str, cores: int) -> Iterator[Any]:
-    with mock.patch.dict(os.environ, _QUIET | (_ON_LOOPBACK if address == LOCAL else {})):
+    with mock.patch.dict(os.environ, _QUIET | (_FOR_LOCAL if address == LOCAL else {})):
         ray = require("ray", extra="ray")
         require("ray.data", extra="ray")
         if ray.is_initialized():  # the caller's own cluster, which is the caller's to stop
