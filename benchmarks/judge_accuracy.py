@@ -49,12 +49,12 @@ def search_turn(question, query, result):
     return Rollout(prompt=question, completion=completion)
 
 
-def search_sets():
+def search_sets(count):
     useful = [search_turn(question, query, result) for question, query, result, _ in SEARCHES]
     others = SEARCHES[7:] + SEARCHES[:7]
     off_topic = [search_turn(own[0], other[1], other[2]) for own, other in zip(SEARCHES, others, strict=True)]
     on_topic = [search_turn(question, query, result) for question, query, _, result in SEARCHES]
-    return useful, off_topic, on_topic
+    return useful[:count], off_topic[:count], on_topic[:count]
 
 
 def maths_rows(data, count):
@@ -90,13 +90,22 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", required=True)
     parser.add_argument("--api-base")
+    parser.add_argument("--searches", type=int, default=len(SEARCHES))
     parser.add_argument("--maths-rows", type=int, default=60)
+    parser.add_argument("--max-tokens", type=int, help="of a served model's reply")
+    parser.add_argument("--retries", type=int, default=3)
     args = parser.parse_args()
     settings = {"model": args.model, "soft": True}
     if args.api_base:
-        settings |= {"api_base": args.api_base, "concurrency": 4, "max_tokens": 200, "retries": 1, "timeout": 600}
+        settings |= {
+            "api_base": args.api_base,
+            "concurrency": 4,
+            "max_tokens": args.max_tokens,
+            "retries": args.retries,
+            "timeout": 600,
+        }
     started = time.perf_counter()
-    useful, off_topic, on_topic = map(TurnJudge(TURN_QUESTION, **settings).score, search_sets())
+    useful, off_topic, on_topic = map(TurnJudge(TURN_QUESTION, **settings).score, search_sets(args.searches))
     report("useful against off topic", useful, off_topic)
     report("useful against on topic", useful, on_topic)
     if args.maths_rows:

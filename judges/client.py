@@ -46,7 +46,7 @@ class Client:
 
     def __init__(self) -> None:
         self._shared: dict[Hashable, Any] = {}
-        self._flights: dict[Hashable, _Flight] = {}
+        self._flights: dict[object, _Flight] = {}
         self._intake = asyncio.Lock()
 
     def _share(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -33,6 +33,10 @@ class Preference:
     usage: Usage = field(default_factory=Usage)  # `usage.seconds` is the latency
 
 
+Bout = tuple[int, Preference, bool]  # the rival, the verdict, and whether this rollout was shown first
+_FORFEITS = {True: Preference("a"), False: Preference("b")}
+
+
 class PairwiseJudge(Judge, GroupReward):
     """Pay each rollout the share of its comparisons that it wins. Each pair is asked in both orders; a tie is half.
 
@@ -70,6 +74,9 @@ class PairwiseJudge(Judge, GroupReward):
             return Preference("tie" if unfit_a and unfit_b else "b" if unfit_a else "a", reason=unfit.reason)
         if a == b:
             return Preference("tie", reason="the responses are the same")
+        return await self._put(task, a, b)
+
+    async def _put(self, task: Sequence[Passage], a: Response, b: Response) -> Preference:
         passages = [*task, *owned_by("A", a), *owned_by("B", b)]
         ruling = await self._ask(read_prompt("pairwise", question=self.question), passages, "choice", ("A", "B"))
         winner = None if ruling.blame else ruling.verdict.lower()
@@ -82,26 +89,33 @@ class PairwiseJudge(Judge, GroupReward):
         responses = [response_passages(rollout, self) for rollout in group]
         pairs = self._pairs(responses)
         verdicts = await gather(self._compare(task, responses[a], responses[b]) for a, b in pairs)
-        bouts: list[list[tuple[int, Preference, bool]]] = [[] for _ in group]
+        bouts: list[list[Bout]] = [[] for _ in group]
         for (a, b), verdict in zip(pairs, verdicts, strict=True):
             bouts[a].append((b, verdict, True))
             bouts[b].append((a, verdict, False))
-        # A text that breaks every comparison that is put to the model is the cause, and must not drag its rivals down.
-        asked = [[v for rival, v, _ in own if responses[rival] != responses[at]] for at, own in enumerate(bouts)]
-        asked = [[v for v in own if v.winner is None or v.raw] for own in asked]
-        culprits = {at for at, own in enumerate(asked) if own and all(v.winner is None and not v.outage for v in own)}
-        return [
-            self._unfit(responses[at])
-            or self._share(
-                [
-                    (_FORFEITS[first] if rival in culprits and at not in culprits else verdict, first)
-                    for rival, verdict, first in own
-                ],
-                usage=sum((verdict.usage for _, verdict, first in own if first), Usage()),
-                broke=at in culprits,
-            )
-            for at, own in enumerate(bouts)
-        ]
+        culprits, inquiries = await self._culprits(task, responses, bouts)
+        scores = []
+        for at, own in enumerate(bouts):
+            usage = sum((verdict.usage for _, verdict, first in own if first), inquiries.get(at, Usage()))
+            results = [
+                (_FORFEITS[first] if rival in culprits and at not in culprits else verdict, first)
+                for rival, verdict, first in own
+            ]
+            scores.append(self._unfit(responses[at]) or self._share(results, usage=usage, broke=at in culprits))
+        return scores
+
+    async def _culprits(
+        self, task: Sequence[Passage], responses: Sequence[Response], bouts: Sequence[Sequence[Bout]]
+    ) -> tuple[set[int], dict[int, Usage]]:
+        """Those whose text broke every comparison that reached the model. They must not drag their rivals down."""
+        asked = ([verdict for _, verdict, _ in own if verdict.winner is None or verdict.raw] for own in bouts)
+        suspects = [at for at, own in enumerate(asked) if own and all(map(_failed_on_text, own))]
+        if len({responses[at] for at in suspects}) < 2:
+            return set(suspects), {}
+        # A sound text whose rivals all break the judge looks the same, until it is shown beside itself.
+        alone = await gather(self._put(task, responses[at], responses[at]) for at in suspects)
+        guilty = {at for at, verdict in zip(suspects, alone, strict=True) if verdict.winner is None}
+        return guilty or set(suspects), {at: verdict.usage for at, verdict in zip(suspects, alone, strict=True)}
 
     def _pairs(self, responses: Sequence[Response]) -> list[tuple[int, int]]:
         ring = sorted(range(len(responses)), key=lambda at: hashlib.sha256(ascii(responses[at]).encode()).digest())
@@ -122,7 +136,7 @@ class PairwiseJudge(Judge, GroupReward):
             return unfit
         task = self._task(rollout, with_reference=False)
         first, second = await gather([self._compare(task, own, rival), self._compare(task, rival, own)])
-        broke = any(verdict.winner is None and not verdict.outage for verdict in (first, second))
+        broke = _failed_on_text(first) or _failed_on_text(second)
         return self._share([(first, True), (second, False)], usage=first.usage + second.usage, broke=broke)
 
     def _share(self, bouts: Sequence[tuple[Preference, bool]], *, usage: Usage, broke: bool) -> Score:
@@ -144,4 +158,5 @@ class PairwiseJudge(Judge, GroupReward):
         return share if first else 1 - share
 
 
-_FORFEITS = {True: Preference("a"), False: Preference("b")}
+def _failed_on_text(verdict: Preference) -> bool:
+    return verdict.winner is None and not verdict.outage

@@ -120,10 +120,13 @@ def server(monkeypatch):
     server.server_close()
 
 
-@pytest.fixture(params=["direct", "litellm"])
-def settings(request, server):
-    """A judge's settings for each transport. DeepSeek's API has OpenAI's form, and litellm carries it."""
-    model = "openai/judge" if request.param == "direct" else "deepseek/judge"
+@pytest.fixture(params=["direct", "litellm", "litellm with OpenAI's SDK"])
+def settings(request, server, monkeypatch):
+    """A judge's settings for each way to a server. DeepSeek's API has OpenAI's form, and litellm carries it."""
+    if "SDK" in request.param:
+        for module in ("endpoint", "transports"):
+            monkeypatch.setattr(f"rewardlab.judges.{module}.is_self_hosted", lambda *_: False)
+    model = "deepseek/judge" if request.param == "litellm" else "openai/judge"
     return {"model": model, "api_base": server.url, "api_key": "sk-test-0123456789abcdef"}
 
 

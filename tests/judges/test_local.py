@@ -55,8 +55,9 @@ def test_what_is_no_instruct_model_stops_the_run(tiny, tmp_path):
         ReferenceJudge(f"hf:{tiny('encoder head')}").score(ANSWERS)
 
 
-def test_a_real_model_prefers_a_useful_search_result():
+def test_a_real_model_prefers_a_useful_search_result(tmp_path):
     judge = TurnJudge("Does the search result answer the question?", model="hf:google/flan-t5-small", soft=True)
+    judge = judge.model_copy(update={"cache": tmp_path / "cache"})
     useful, useless = judge.score(
         Rollout(
             prompt="What is the capital of France?",

@@ -57,7 +57,7 @@ def test_the_one_that_breaks_the_judge_loses_and_its_rivals_do_not(judge):
 def test_breaking_the_judge_never_beats_losing(judge):
     for rivals in (["1"], ["1", ""], ["1", "1"]):
         scores = judge.score(group("breaker", *rivals))
-        assert scores[0].value == 0 == min(values(scores))
+        assert scores[0].value == 0 < scores[1].value
 
 
 def test_an_outage_teaches_nothing(judge):
