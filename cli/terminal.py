@@ -107,7 +107,9 @@ class ProgressLine:
         text = f"{done:,} {self._unit}, {done / seconds:,.0f} a second"
         if share:
             left = round(seconds * (1 - share) / share)
-            text = f"[{'#' * round(20 * share):<20}] {share:4.0%}  {text}, {left // 60}:{left % 60:02} left"
+            text = f"[{'#' * round(20 * share):<20}] {share:4.0%}  {text}"
+            if share > 0.1 or seconds > 20:  # before that, start-up is most of the time
+                text += f", {left // 60}:{left % 60:02} left"
         print(_WIPE_LINE + text if self._is_live else text + "\n", end="", file=sys.stderr, flush=True)
 
     def __enter__(self) -> "ProgressLine":
