@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rewardlab.parsers.maths.measures import Compare
 from rewardlab.parsers.maths.relations import is_equation, name_of
+from rewardlab.parsers.maths.rounding import COARSE
 from rewardlab.parsers.maths.scalars import Context, real_value
 from rewardlab.parsers.maths.tree import Bracketed, Listing, Matrix, Node, Number, Relation, Symbol, children
 from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, all_of, any_of, different, doubt, undecided
@@ -21,9 +22,7 @@ def compare_unordered(reference: Node, answer: Node, context: Context, compare: 
     if isinstance(answer, Listing) and answer.joiner == "or" and len(ours) == 1:
         # "1/3 or 0.33" is one answer in two forms, and "6 or 7" is a hedge.
         rulings = [compare(ours[0], item, context) for item in theirs]
-        return (
-            different("a hedge between answers") if any(r.verdict == "different" for r in rulings) else any_of(rulings)
-        )
+        return different("a hedge between answers") if any(not r and r != COARSE for r in rulings) else any_of(rulings)
     if len(ours) == 1 and len(theirs) > 1 and isinstance(answer, Listing) and _entries(_value(ours[0])):
         return _compare_with_tuple(ours[0], theirs, context, compare, tuple_is_reference=True)
     if len(theirs) == 1 and len(ours) > 1 and isinstance(reference, Listing) and _entries(_value(theirs[0])):

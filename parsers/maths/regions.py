@@ -112,8 +112,10 @@ def _read_listing(items: tuple[Node, ...], joiner: str, names: set[str]) -> _Reg
         if isinstance(item, Relation | Bracketed) or is_region(item):
             excluding = isinstance(item, Relation) and item.signs == ("≠",)
             parts.append(_read(item, names))
+        elif excluding:
+            parts.append(_Combination("difference", (_LINE, _point(item))))
         else:
-            parts.append(_Combination("difference", (_LINE, _point(item))) if excluding else _point(item))
+            raise _NotRegion  # a bare value beside a range is a second guess, even if the range holds it
     are_conditions = joiner != "or" and isinstance(items[0], Relation)
     return _Combination("," if are_conditions else "union", tuple(parts))
 

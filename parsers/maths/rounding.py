@@ -8,6 +8,8 @@ ANSWER_DIGITS = 6  # significant digits that make a rounded answer right
 REFERENCE_DIGITS = 3  # and that make a decimal reference stand for whatever rounds to it
 _FLOAT_DIGITS = 15  # beyond these, a printed float is noise
 
+COARSE = undecided("a correct rounding, but a coarse one; set a tolerance to accept it")
+
 
 class Side:
     """A real value, and the place of its last digit if it was written as a decimal."""
@@ -42,7 +44,7 @@ def compare_unequal(reference: Side, answer: Side, tolerance: float | None) -> R
     if answer.is_rounding_of(reference):
         if answer.has_digits(ANSWER_DIGITS) and not reference.terminates:
             return Ruling("equal", f"a rounding to {ANSWER_DIGITS} or more digits")
-        return undecided("a correct rounding, but a coarse one; set a tolerance to accept it")
+        return COARSE
     if (
         reference.is_rounding_of(answer)
         and not answer.is_integer

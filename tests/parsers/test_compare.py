@@ -378,6 +378,9 @@ B ::: (A) or (B)
 B ::: (B) or (C)
 B ::: (B) (C)
 B ::: AB
+New York ::: 17 or New York or 41
+5 apples ::: 5 apples or 5 oranges
+(3,\infty) ::: 17 \text{ or } (3,\infty)
 A ::: A) 1 B) 2 C) 3
 B ::: ABCD
 A ::: \text{A or B}
