@@ -11,6 +11,7 @@ PACKAGES := $(foreach folder,$(dir $(wildcard */py.typed)),-p rewardlab.$(folder
 
 demo: $(VENV)/core link
 	$(BIN)/rewardlab score examples/math.jsonl -o out/scored.jsonl
+	$(BIN)/rewardlab audit examples/math.jsonl --reward examples/naive.py:appears_anywhere --html out/audit.html
 
 test: $(VENV)/dev link
 	$(BIN)/python -m pytest $(ARGS)

@@ -31,6 +31,10 @@ ColumnMap = Annotated[
 References = Annotated[
     str | None, Option("--references", metavar="FILE", help="Take references from this file, by prompt or id.")
 ]
+SavedColumn = Annotated[
+    str | None,
+    Option("--column", metavar="NAME", help="Use the rewards saved in this column; `rewardlab` for a scored file."),
+]
 Workers = Annotated[
     int | None,
     Option("--workers", "-j", min=1, metavar="N", help="Processes. The default is one a core, or one for a judge."),

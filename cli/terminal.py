@@ -8,7 +8,9 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
+
+T = TypeVar("T")
 
 # Control codes, marks that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -118,3 +120,11 @@ class ProgressLine:
     def __exit__(self, *error: object) -> None:
         if self._is_live:
             print(_WIPE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def tracked(items: Iterable[T], unit: str, total: int | None = None) -> Iterator[T]:
+    """Pass items on, with a progress line."""
+    with ProgressLine(unit) as progress:
+        for done, item in enumerate(items, 1):
+            yield item
+            progress(done, total and done / total)

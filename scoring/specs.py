@@ -132,7 +132,7 @@ def _term(spec: str) -> tuple[Reward, float]:
 
 
 def _build(target: str, call: ast.Call, source: str) -> Reward:
-    found = _find(target)
+    found = find_named(target)
     is_class = isinstance(found, type) and issubclass(found, Reward)
     takes = list(inspect.signature(found.__init__).parameters.values())[1:] if is_class else []
     wants_reward = [holds_reward(parameter.annotation) for parameter in takes]
@@ -204,7 +204,7 @@ def _value(node: ast.expr, source: str, *, is_reward: bool = False) -> Any:
     raise InputError(f"{text} is not a literal. Put text in quotes; anything richer goes in a Python file")
 
 
-def _find(target: str) -> Any:
+def find_named(target: str) -> Any:
     place, _, attribute = target.rpartition(":")
     if target.endswith(".py"):
         raise InputError(f"say which reward of that file, as in {target}:my_reward")

@@ -1,0 +1,42 @@
+"""A finding: one sentence on what will be reinforced, with its evidence and a remedy."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+MOST_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Example:
+    group: str
+    note: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`high`: the reward will teach something wrong. `medium`: it may, or it teaches little. `low`: a remark."""
+
+    kind: str
+    severity: Severity
+    title: str
+    evidence: str
+    remedy: str
+    strength: float = 0.0  # from 0 to 1; it orders findings of one severity
+    examples: list[Example] = field(default_factory=list)
+
+
+@dataclass
+class Section:
+    """What one part of the audit measured, found, and could not do."""
+
+    figures: dict[str, Any] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+
+
+def share_text(share: float, low: float | None = None, high: float | None = None) -> str:
+    text = f"{share:.0%}" if share in (0, 1) or 0.1 <= share < 0.99 else f"{share:.1%}"
+    return text if low is None or high is None else f"{text} (95% interval {low:.0%} to {high:.0%})"

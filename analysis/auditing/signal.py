@@ -1,0 +1,128 @@
+"""How much a reward teaches, and which of its parts do the teaching."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from rewardlab.analysis.auditing.findings import MOST_EXAMPLES, Finding, Section, share_text
+from rewardlab.analysis.auditing.scored import Scored, centred
+from rewardlab.analysis.intervals import clustered_correlation, wilson
+
+_SMALL = 0.25  # of the reward's scale: a spread below this comes from a bonus
+_CANCELS = -0.5
+
+
+def audit_signal(scored: Scored, scale: float) -> Section:
+    comparable = scored.sizes > 1
+    count, flat = int(comparable.sum()), int((comparable & ~scored.varies).sum())
+    section = Section({"groups": len(scored.sizes), "zero_variance_share": flat / count if count else None})
+    section.figures |= {"parts": {}, "bonus_decides_share": None}
+    section.findings += _failures(scored, section)
+    if not count:
+        section.missing.append(
+            "No two scored rollouts share a group, so nothing can be said of "
+            "advantages. Save several rollouts for each "
+            "prompt, or name the group's column with --map group_id=COLUMN."
+        )
+        return section
+    if alone := len(scored.sizes) - count:
+        section.missing.append(f"Groups with fewer than two scores are left out of the shares: {alone:,} of them.")
+    if flat / count > 0.3:
+        section.findings.append(_no_variance(scored, flat, count))
+    if scored.varies.any():
+        section.findings += _parts(scored, section)
+        section.findings += _small_bonus(scored, scale, section)
+    return section
+
+
+def _failures(scored: Scored, section: Section) -> Iterator[Finding]:
+    statuses = Counter(score.status for score in scored.scores)
+    section.figures |= {status: statuses[status] for status in ("failed", "undecided", "skipped")}
+    if share := statuses["failed"] / len(scored.scores):
+        cause, _ = Counter(score.reason for score in scored.scores if score.status == "failed").most_common(1)[0]
+        yield Finding(
+            "failures",
+            "high" if share > 0.5 else "medium" if share > 0.05 else "low",
+            f"The scorer fails on {share_text(share)} of rollouts.",
+            f"{statuses['failed']:,} of {len(scored.scores):,} failed. The commonest cause: {cause[:200]!r}.",
+            "Mend the cause. A failure with no value teaches nothing, and one at the floor counts as a wrong answer.",
+            share,
+        )
+
+
+def _no_variance(scored: Scored, flat: int, count: int) -> Finding:
+    share = flat / count
+    is_flat = (scored.sizes > 1) & ~scored.varies
+    passing = int((is_flat & (scored.per_group(np.nan_to_num(scored.paid_as_right)) > 0)).sum())
+    lead = "No group teaches anything" if share == 1 else f"{'Most' if share > 0.5 else 'Many'} groups teach nothing"
+    return Finding(
+        "zero-variance",
+        "high" if share == 1 and count >= 10 else "medium" if share > 0.5 else "low",
+        f"{lead}: in {share_text(share)} of them, every rollout gets the same reward.",
+        f"{flat:,} of {count:,} groups, or {share_text(share, *wilson(flat, count))}, have no variance and so no "
+        f"advantage. All rollouts pass in {passing:,} of them, and none in {flat - passing:,}.",
+        "Train on questions that the policy gets right only sometimes (--keep 0.1:0.9), or sample larger groups.",
+        share,
+    )
+
+
+def _parts(scored: Scored, section: Section) -> Iterator[Finding]:
+    """A part's share is its covariance with the total inside a group, so the shares add up to 1."""
+    total = centred(scored.value, scored.group)
+    variance = scored.per_group(total**2)
+    teaching = scored.varies & (variance > 0)
+    gaps = {name: centred(values, scored.group) for name, values in scored.parts.items()}
+    for name, gap in gaps.items():
+        varying = int((scored.per_group(gap**2) > 0).sum())
+        share = float(np.mean(scored.per_group(gap * total)[teaching] / variance[teaching])) if teaching.any() else 0.0
+        section.figures["parts"][name] = {"advantage_share": share, "groups_varying": varying}
+        if not varying:
+            yield Finding(
+                "idle-part",
+                "low",
+                f"The part {name!r} teaches nothing: it never varies inside a group.",
+                f"Its mean is {np.nanmean(scored.parts[name]):.3g}, and it drives none of the advantage.",
+                "If the policy never earns it, warm the policy up on examples that do. If "
+                "it always does, it is only a guard.",
+            )
+    for (first, one), (second, other) in combinations(gaps.items(), 2):
+        estimate = clustered_correlation(one, other, scored.group)
+        sizes = sorted(float(np.abs(gap).sum()) for gap in (one, other))
+        if estimate is not None and estimate[0] < _CANCELS and estimate[2] < 0 and sizes[0] > _SMALL * sizes[1]:
+            yield Finding(
+                "parts-cancel",
+                "medium",
+                f"The parts {first!r} and {second!r} cancel: what one pays for, the other takes away.",
+                "Inside groups they correlate at {:.2f} (95% interval {:.2f} to {:.2f}).".format(*estimate),
+                "Drop one, or put the lesser behind a Gate on the greater.",
+                -estimate[0],
+            )
+
+
+def _small_bonus(scored: Scored, scale: float, section: Section) -> Iterator[Finding]:
+    decided = scored.varies & (scored.spread(scored.value) < _SMALL * scale)
+    count, teaching = int(decided.sum()), int(scored.varies.sum())
+    section.figures["bonus_decides_share"] = share = count / teaching
+    if share < 0.1:
+        return
+    spreads = {name: float(scored.spread(values)[decided].sum()) for name, values in scored.parts.items()}
+    culprit = f"The part {max(spreads, key=spreads.__getitem__)!r}" if spreads else "A small difference"
+    winners = [
+        members[np.argmax(scored.advantage[members])]
+        for members in (scored.members[g] for g in np.flatnonzero(decided)[:MOST_EXAMPLES])
+    ]
+    yield Finding(
+        "small-bonus",
+        "medium" if share > 0.3 else "low",
+        f"{culprit} decides everything in {share_text(share)} of the groups that teach.",
+        f"In {count:,} of {teaching:,} groups with variance, rewards differ by less than {_SMALL * scale:.2g}. GRPO "
+        "divides by the group's spread, so there a small bonus teaches as hard as a right answer does elsewhere.",
+        "Put the bonus behind a Gate on correctness, or use Dr. GRPO, which keeps the scale.",
+        share,
+        [
+            scored.example(int(at), f"reward {scored.value[at]:.3g}, advantage {scored.advantage[at]:+.2f}")
+            for at in winners
+        ],
+    )

@@ -1,0 +1,62 @@
+"""Score rewritten rollouts, where an error in the reward is a result rather than the end of the run."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards.rollout import group_positions
+from rewardlab.scoring.batches import stops_a_judge
+
+RAISED = "the reward raised "
+
+
+class RewriteScorer:
+    """Scores rewrites. For a group reward, each takes its original's place in a copy of the group."""
+
+    def __init__(self, reward: Reward, rollouts: Sequence[Rollout]) -> None:
+        self._reward, self._rollouts = reward, rollouts
+        groups = group_positions(rollout.group for rollout in rollouts) if reward.needs_group else []
+        self._group_of = {position: group for group in groups for position in group}
+
+    def score(self, variants: Sequence[tuple[int, Rollout]]) -> list[Score]:
+        batches = [self._batch(number, at, variant) for number, (at, variant) in enumerate(variants)]
+        with _without_failure_warnings():
+            try:
+                scores = iter(self._reward.score(rollout for batch, _ in batches for rollout in batch))
+                return [[next(scores) for _ in batch][index] for batch, index in batches]
+            except Exception as error:
+                if stops_a_judge(error):
+                    raise
+            return [self._score_alone(batch, index) for batch, index in batches]
+
+    def _batch(self, number: int, at: int, variant: Rollout) -> tuple[list[Rollout], int]:
+        if at not in self._group_of:
+            return [variant], 0
+        members = [variant if position == at else self._rollouts[position] for position in self._group_of[at]]
+        return [member.model_copy(update={"group_id": f"probe-{number}"}) for member in members], self._group_of[
+            at
+        ].index(at)
+
+    def _score_alone(self, batch: list[Rollout], index: int) -> Score:
+        try:
+            return self._reward.score(batch)[index]
+        except Exception as error:  # that the policy can make it raise is the finding
+            if stops_a_judge(error):
+                raise
+            return Score(value=None, status="failed", reason=f"{RAISED}{type(error).__name__}: {error}"[:300])
+
+
+@contextmanager
+def _without_failure_warnings() -> Iterator[None]:
+    """Probes make scorers fail on purpose."""
+
+    def keeps(record: logging.LogRecord) -> bool:
+        return "failed on" not in str(record.msg)
+
+    logger = logging.getLogger("rewardlab")
+    logger.addFilter(keeps)
+    try:
+        yield
+    finally:
+        logger.removeFilter(keeps)

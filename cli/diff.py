@@ -1,0 +1,76 @@
+"""`rewardlab diff`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from typer import Option
+
+from rewardlab.analysis.reward_diff import diff_scores
+from rewardlab.analysis.saved_runs import load_run
+from rewardlab.cli import options
+from rewardlab.cli.terminal import counted, figure, percent, prints_to_stderr, safe, show, show_json, tracked
+from rewardlab.scoring import InputError, load_reward, read_rows, score_rollouts
+
+
+def command(
+    files: options.Files,
+    against: Annotated[
+        list[str], Option(metavar="NAME[=WEIGHT]", help="The other reward, named like --reward. Repeat it to sum.")
+    ],
+    reward: options.Rewards = None,
+    column: options.SavedColumn = None,
+    examples: Annotated[int, Option(min=0, metavar="N", help="How many rollouts to show.")] = 5,
+    as_json: options.AsJson = False,
+    columns: options.ColumnMap = None,
+    references: options.References = None,
+    trust_results: options.TrustResults = False,
+    reasoning_tag: options.ReasoningTags = None,
+    call_tag: options.CallTags = None,
+    result_tag: options.ResultTags = None,
+) -> None:
+    """Show where two rewards would teach different things: advantages that change sign, and groups in another order."""
+    if reward and column is not None:
+        raise InputError("--column stands in for --reward, so give only one of them")
+    tags = options.tags_from(trust_results, reasoning_tag, call_tag, result_tag)
+    with prints_to_stderr():
+        rewards = [] if column else [options.spec_from(reward).load()]
+        rewards.append(load_reward(against))
+        run = load_run(tracked(read_rows(files, columns, references=references, tags=tags), "rows read"), column)
+        sides = [
+            list(tracked(score_rollouts(run.rollouts, each, workers=1), "rollouts scored", len(run.rollouts)))
+            for each in rewards
+        ]
+    report = diff_scores(run.rollouts, run.scores or sides[0], sides[-1], run.labels, examples=examples)
+    if as_json:
+        show_json(report)
+    else:
+        show("\n".join(_report(report, "--column" if column else "--reward")))
+
+
+def _report(report: dict[str, Any], first: str) -> Iterator[str]:
+    rollouts, reordered = report["rollouts"], report["reordered_groups"]
+    yield f"{counted(rollouts, 'rollout')} in {counted(report['groups'], 'group')}\n"
+    yield f"values differ     {report['values_differ']:,} ({percent(report['values_differ'] / rollouts)})"
+    if not report["comparable_groups"]:
+        yield "No two rollouts share a group, so there are no advantages. Name the column with --map group_id=COLUMN."
+    else:
+        to_or_from_zero = report["sign_changes"] - report["sign_flips"]
+        yield (
+            f"sign changes      {report['sign_changes']:,}: {report['sign_flips']:,} flip, and "
+            f"{to_or_from_zero:,} go to or from zero"
+        )
+        named = f": {safe(', '.join(reordered[:5]), width=60)}{', ...' * (len(reordered) > 5)}" if reordered else ""
+        yield f"groups reordered  {len(reordered):,}, {len(report['reversed_groups']):,} of them beyond ties{named}"
+        yield f"correlation       {figure(report['advantage_correlation'])}, of the advantages"
+    if report["sign_changes"] and (favour := report["labels_favour"]):
+        yield (
+            f"labels side with  {first} on {favour['reward']:,} of the sign changes, and "
+            f"--against on {favour['against']:,}"
+        )
+    for example in report["examples"]:
+        label = {True: ", labelled right", False: ", labelled wrong", None: ""}[example["label"]]
+        yield f"\n{safe(example['group'] if example['id'] is None else example['id'], width=60)}{label}"
+        yield f"  {safe(example['text'][-95:], width=98)}"
+        for flag, side in ((first, example["reward"]), ("--against", example["against"])):
+            reason = safe(side["reason"], width=60)
+            yield f"  {flag:<9} {figure(side['value']):>7}, advantage {side['advantage']:+.2f}  {reason}".rstrip()
