@@ -87,6 +87,12 @@ def _compare_conditions(reference: Node, answer: Node, context: Context) -> Ruli
     ruling = compare_regions(reference, answer, context)
     if ruling is not None:
         return ruling
+    if (
+        _is_hedge(answer)
+        and any(isinstance(item, Number) for item in children(answer))
+        and not isinstance(reference, Listing)
+    ):
+        return different("a hedge between answers")
     if isinstance(reference, Listing) and isinstance(answer, Listing):
         ruling = compare_unordered(reference, answer, context, compare_nodes)
         if ruling and _is_hedge(reference) == _is_hedge(answer):
