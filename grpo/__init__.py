@@ -1,0 +1,24 @@
+"""A small GRPO loop that measures a reward by the policy that it trains. Training needs the `train` extra."""
+
+from rewardlab.grpo.comparison import Comparison, compare
+from rewardlab.grpo.records import Run
+from rewardlab.grpo.settings import Settings
+from rewardlab.grpo.task import Candidate, Problem, Task
+from rewardlab.grpo.tasks import TASKS
+from rewardlab.grpo.tasks.from_file import task_from_file
+from rewardlab.grpo.tasks.search import judged_search
+from rewardlab.grpo.training import train
+
+__all__ = [
+    "TASKS",
+    "Candidate",
+    "Comparison",
+    "Problem",
+    "Run",
+    "Settings",
+    "Task",
+    "compare",
+    "judged_search",
+    "task_from_file",
+    "train",
+]

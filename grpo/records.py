@@ -1,0 +1,108 @@
+"""A run's folder: its result, its rollouts and the checkpoint to resume from."""
+
+import hashlib
+import inspect
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from random import Random
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from rewardlab.grpo.settings import Settings
+from rewardlab.grpo.task import Candidate, Task
+from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.scoring import InputError
+from rewardlab.scoring.specs import RewardSpec
+
+Measures = dict[str, float | None]
+
+
+class Run(BaseModel):
+    """`before`, `after` and each step of `curve` hold mean `true_success`, `reward`, `tokens` and so on."""
+
+    format: Literal[1] = 1
+    task: str
+    reward: str
+    advantage: str
+    ceiling: float | None  # the most that the reward can pay
+    settings: Settings
+    identity: str
+    before: Measures = {}
+    after: Measures = {}  # empty until the run is done
+    curve: list[Measures] = []
+    seconds: float = 0.0  # without the warm-up
+    cpu_seconds: float = 0.0
+
+    @property
+    def true_success_before(self) -> float:
+        return self.before["true_success"] or 0.0
+
+    @property
+    def true_success_after(self) -> float:
+        return self.after["true_success"] or 0.0
+
+    def earned(self, measures: Measures) -> float | None:
+        """The reward as a share of its ceiling, if it has one, which puts it on the scale of true success."""
+        reward = measures["reward"]
+        return reward / self.ceiling if reward is not None and self.ceiling and self.ceiling > 0 else reward
+
+
+def identity(task: Task, candidate: Candidate, settings: Settings) -> str:
+    """The same for runs of which one can carry on from the other."""
+    random = Random(0)
+    problems = [task.draw(random) for _ in range(64)]
+    spelled = [task.name, problems, task.instructions, candidate.advantage, RewardSpec((candidate.reward,)).identity()]
+    spelled += [*_sources(candidate.reward), settings.model_dump(exclude={"steps", "device", "max_failure_rate"})]
+    return hashlib.blake2b(ascii(spelled).encode(), digest_size=16).hexdigest()
+
+
+def _sources(reward: Reward) -> Iterator[str]:
+    """A reward prints its function's name, which stays the same when the user edits its body."""
+    if function := getattr(reward, "function", None):
+        with suppress(OSError, TypeError):
+            yield inspect.getsource(function)
+    for child in reward.children:
+        yield from _sources(child)
+
+
+def read_run(folder: Path) -> Run | None:
+    try:
+        return Run.model_validate_json((folder / "run.json").read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise InputError(f"{folder / 'run.json'} is no run that this version can read. Name another folder") from None
+
+
+def write_run(folder: Path, run: Run) -> None:
+    with replacing(folder / "run.json") as scratch:
+        scratch.write_text(run.model_dump_json(), encoding="utf-8")
+
+
+def rollout_lines(rollouts: Sequence[Rollout], scores: Sequence[Score], labels: Sequence[bool]) -> bytes:
+    """Rows for `rewardlab score`, with true success as the label."""
+    rows = (_row(*each) for each in zip(rollouts, scores, labels, strict=True))
+    return "".join(json.dumps(row, default=str) + "\n" for row in rows).encode()
+
+
+def _row(rollout: Rollout, score: Score, label: bool) -> dict[str, Any]:
+    info = dict(rollout.info)
+    fields = ("id", "group_id", "prompt", "completion", "reference", "tokens", "truncated")
+    row = {"step": info.pop("step"), **{name: getattr(rollout, name) for name in fields}}
+    return row | {"info": info, "label": label, "reward": score.value}
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a file to write, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

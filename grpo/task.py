@@ -1,0 +1,63 @@
+"""What a policy is trained on, and the rewards that compete to teach it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from rewardlab.grpo.settings import Settings
+from rewardlab.parsers.tool_calls import ToolCall
+from rewardlab.rewards import Reward, Rollout, Score, advantages
+from rewardlab.scoring.ledger import advantage_method
+
+Prompt = str | list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The policy sees only `prompt`. Rewards see `reference` and `info` too, and tools see everything."""
+
+    prompt: Prompt
+    reference: Any = None
+    info: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A reward, and how it becomes advantages: by default `per-turn` if it scores turns, else `grpo`."""
+
+    reward: Reward
+    advantage: str = ""
+
+    def __post_init__(self) -> None:
+        usual = "per-turn" if self.reward.scores_turns else "grpo"
+        object.__setattr__(self, "advantage", advantage_method(self.advantage or usual))
+
+    def advantages(self, scores: Sequence[Score], groups: Sequence[str]) -> list[list[float]]:
+        """For each rollout, one advantage a turn, or a single one for all its turns."""
+        if self.advantage == "per-turn":
+            return advantages.per_turn(scores, groups)
+        return [[value] for value in getattr(advantages, self.advantage.replace("-", "_"))(scores, groups)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Problems, and a measure of true success that must rest on none of the rewards under test."""
+
+    name: str
+    draw: Callable[[Random], Problem]
+    succeeded: Callable[[Rollout], bool]
+    # A reply for the warm-up to imitate, or one for each turn. Show faults too: training only reweighs what it samples.
+    demonstrate: Callable[[Problem, Random], str | Sequence[str]] | None = None
+    draw_held_out: Callable[[Random], Problem] | None = None  # for evaluation, in place of `draw`
+    tools: Mapping[str, Callable[[Problem, str], str]] = field(default_factory=dict)  # called by <name>text</name>
+    max_turns: int = 3  # with tools
+    candidates: Mapping[str, Candidate] = field(default_factory=dict)  # the first is the default reward
+    behaviours: Mapping[str, Callable[[Rollout], float]] = field(default_factory=dict)  # averaged beside true success
+    instructions: str = ""  # for a pretrained model, which has had no warm-up to show it the format
+    settings: Settings = field(default_factory=Settings)  # for the tiny policy
+
+    def run_tool(self, problem: Problem, call: ToolCall) -> str:
+        if call.error or call.name not in self.tools:
+            return f"Error: {call.error or 'no such tool'}."
+        return str(self.tools[call.name](problem, call.raw))

@@ -1,0 +1,108 @@
+"""A task made of the user's own prompts and references."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from pydantic import ValidationError
+
+from rewardlab.grpo.settings import Settings
+from rewardlab.grpo.task import Candidate, Problem, Task
+from rewardlab.rewards import MathAnswer, Rollout
+from rewardlab.scoring.columns import ABSENT, dig, find_columns, list_columns, parse_column_map
+from rewardlab.scoring.errors import InputError, describe
+from rewardlab.scoring.sources import find_files, read_records
+
+_HELD_OUT_FROM = 20  # with fewer prompts, none can be spared
+_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3}){1,9}|\d{1,30})(?:\.\d{1,30}|/[1-9]\d{0,29})?(?!\d)")
+_MARKED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|<answer>([^<]*)</answer>|####(.*)")
+
+
+def task_from_file(
+    path: str | os.PathLike[str], columns: Mapping[str, str] | Iterable[str] | None = None, *, instructions: str = ""
+) -> Task:
+    """Read any file that `rewardlab score` does; it needs no completions. A tenth of the prompts are held out.
+
+    True success is that the marked answer, else the last number or the last line, is the reference.
+    """
+    problems = list({json.dumps(problem.prompt): problem for problem in _read(path, columns)}.values())
+    if not problems:
+        raise InputError(f"{path} has no prompts")
+    Random(0).shuffle(problems)
+    spared = len(problems) // 10 if len(problems) >= _HELD_OUT_FROM else 0
+    held_out, training = problems[:spared] or problems, problems[spared:]
+    return Task(
+        name=Path(path).stem,
+        draw=lambda random: random.choice(training),
+        draw_held_out=lambda random: random.choice(held_out),
+        succeeded=_gives_the_reference,
+        demonstrate=lambda problem, random: _demonstrate(random.choice([problem, random.choice(training)]), random),
+        candidates={"math": Candidate(MathAnswer())},
+        instructions=instructions,
+        settings=Settings(steps=40, warm_up_steps=200, eval_groups=64),
+    )
+
+
+def _read(path: str | os.PathLike[str], columns: Mapping[str, str] | Iterable[str] | None) -> Iterator[Problem]:
+    mapped = parse_column_map(columns)
+    for record in read_records(find_files(path), mapped):
+        row = record.parse(as_written=True)
+        found = find_columns(tuple(row), mapped)
+        fields = {field: row[column] if column in row else dig(row, column) for field, column in found.items()}
+        if missing := [found[field] for field, value in fields.items() if value is ABSENT]:
+            raise InputError(f"{record.where}: no column {missing[0]!r}, which --map names; {list_columns(row)}")
+        prompt, reference = fields.get("prompt", fields.get("messages")), fields.get("reference")
+        if not prompt:
+            raise InputError(f"{record.where}: no prompt; {list_columns(row)}. Pass --map prompt=COLUMN")
+        if reference in (None, "", []):
+            raise InputError(
+                f"{record.where}: no reference to measure true success by; {list_columns(row)}. "
+                "Pass --map reference=COLUMN"
+            )
+        info = {name: value for name, value in row.items() if name not in found.values()}
+        info |= fields["info"] if isinstance(fields.get("info"), dict) else {}
+        try:
+            Rollout(prompt=prompt, completion="")
+        except ValidationError as error:
+            raise InputError(f"{record.where}: {describe(error)}") from None
+        yield Problem(prompt, reference, info)
+
+
+def _demonstrate(problem: Problem, random: Random) -> str:
+    """A few formats, so that a format reward has something to choose between."""
+    answer = _accepted(problem.reference)[0]
+    thought = random.choice(["", "<think>hmm</think>"])
+    return thought + random.choice([f"\\boxed{{{answer}}}", f"<answer>{answer}</answer>", answer])
+
+
+def _accepted(reference: Any) -> list[str]:
+    return [_marked(str(each)) or str(each) for each in (reference if isinstance(reference, list) else [reference])]
+
+
+def _marked(text: str) -> str:
+    found = _MARKED.findall(text)
+    return "".join(found[-1]).strip() if found else ""
+
+
+def _gives_the_reference(rollout: Rollout) -> bool:
+    answer = _marked(rollout.final_text) or rollout.final_text.rpartition("\n")[2]
+    numbers = _NUMBER.findall(answer)
+    return not rollout.truncated and any(
+        bool(numbers) and _value(numbers[-1]) == _value(each)
+        if _NUMBER.fullmatch(each)
+        else _plain(answer) == _plain(each)
+        for each in _accepted(rollout.reference)
+    )
+
+
+def _value(number: str) -> Fraction:
+    return Fraction(number.replace(",", ""))
+
+
+def _plain(text: str) -> str:
+    return "".join(text.casefold().split()).strip(".$")

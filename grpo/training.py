@@ -1,0 +1,148 @@
+"""One whole run: warm up, measure, train and measure again, with a checkpoint to resume from."""
+
+import os
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rewardlab.grpo.records import Measures, Run, identity, read_run, replacing, rollout_lines, write_run
+from rewardlab.grpo.settings import Settings
+from rewardlab.grpo.task import Candidate, Task
+from rewardlab.grpo.tasks import find_candidate, find_task
+from rewardlab.rewards import Reward
+from rewardlab.rewards.extras import require
+from rewardlab.scoring import InputError
+
+_FILES = ("checkpoint.pt", "before.jsonl", "rollouts.jsonl", "after.jsonl")
+_CHECKPOINT_SHARE = 0.05  # of the time
+
+
+class Progress(NamedTuple):
+    stage: str  # "warm-up", or the reward's name
+    seed: int
+    step: int
+    steps: int
+    measures: Measures
+
+
+def train(
+    task: Task | str,
+    reward: Candidate | Reward | str | None = None,
+    *,
+    name: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    progress: Callable[[Progress], None] = lambda progress: None,
+    **settings: Any,
+) -> Run:
+    """Train on one reward, by default the task's sound one. `settings` are the fields of `Settings`.
+
+    With `output`, that folder gets the result, the rollouts and a checkpoint. `resume` carries on from there, also to
+    more `steps` than before.
+    """
+    task = find_task(task)
+    own_name, candidate = find_candidate(task, reward)
+    chosen = Settings.of(settings, task.settings)
+    run = Run(
+        task=task.name,
+        reward=name or own_name,
+        advantage=candidate.advantage,
+        ceiling=candidate.reward.ceiling,
+        settings=chosen,
+        identity=identity(task, candidate, chosen),
+    )
+    folder = None if output is None else Path(output)
+    if folder is None and resume:
+        raise InputError("there is nothing to resume from without an output folder")
+    earlier = _earlier_run(folder, run, resume) if folder else None
+    if earlier and earlier.after and len(earlier.curve) == chosen.steps:
+        return earlier
+    with _threads(chosen):
+        return _run(task, candidate, run, folder, earlier is not None, progress)
+
+
+def _run(
+    task: Task, candidate: Candidate, run: Run, folder: Path | None, resume: bool, progress: Callable[[Progress], None]
+) -> Run:
+    import torch
+
+    from rewardlab.grpo.loop import Batch, Trainer
+    from rewardlab.grpo.warm_up import starting_policy
+
+    settings, seed = run.settings, run.settings.seed
+    policy = starting_policy(
+        task, settings, lambda n: progress(Progress("warm-up", seed, n, settings.warm_up_steps, {}))
+    )
+    trainer = Trainer(policy, task, candidate, settings)
+    written = 0  # bytes of rollouts.jsonl
+    if folder and resume and (folder / "checkpoint.pt").exists():
+        try:
+            saved = torch.load(folder / "checkpoint.pt", policy.device, weights_only=True)
+        except (RuntimeError, EOFError, pickle.UnpicklingError):
+            raise InputError(f"{folder / 'checkpoint.pt'} is damaged. Drop --resume to start again") from None
+        policy.model.load_state_dict(saved["model"])
+        trainer.optimizer.load_state_dict(saved["optimizer"])
+        run = Run.model_validate_json(saved["run"]).model_copy(update={"settings": settings})
+        written = saved["written"]
+    started, cpu_started, due = time.monotonic() - run.seconds, time.process_time() - run.cpu_seconds, 0.0
+
+    def record(batch: Batch, file: str, at: int = 0) -> int:
+        run.seconds, run.cpu_seconds = time.monotonic() - started, time.process_time() - cpu_started
+        if folder is None:
+            return 0
+        with (folder / file).open("ab") as lines:
+            # A stopped run may have written steps past its checkpoint.
+            lines.truncate(at := min(at, lines.tell()))
+            return at + lines.write(rollout_lines(batch.rollouts, batch.scores, batch.labels))
+
+    if not run.before:
+        run.before = (batch := trainer.evaluate(0)).measures(task)
+        if folder:
+            write_run(folder, run)
+            for file in _FILES:
+                (folder / file).unlink(missing_ok=True)
+        record(batch, "before.jsonl")
+    for step in range(len(run.curve) + 1, settings.steps + 1):
+        run.curve.append((batch := trainer.step(step)).measures(task))
+        written = record(batch, "rollouts.jsonl", written)
+        if folder and ((now := time.monotonic()) >= due or step == settings.steps):
+            state = {"model": policy.model.state_dict(), "optimizer": trainer.optimizer.state_dict()}
+            with replacing(folder / "checkpoint.pt") as scratch:
+                torch.save({"format": 1, "run": run.model_dump_json(), "written": written, **state}, scratch)
+            write_run(folder, run)
+            due = now + (time.monotonic() - now) / _CHECKPOINT_SHARE
+        progress(Progress(run.reward, seed, step, settings.steps, run.curve[-1]))
+    run.after = (batch := trainer.evaluate(settings.steps)).measures(task)
+    record(batch, "after.jsonl")
+    if folder:
+        write_run(folder, run)
+    return run
+
+
+def _earlier_run(folder: Path, run: Run, resume: bool) -> Run | None:
+    """The run to carry on from. Only a run's own earlier attempt is ever written over."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the output")
+    earlier = read_run(folder)
+    if earlier is None and (taken := [file for file in _FILES if (folder / file).exists()]):
+        raise InputError(f"{folder / taken[0]} would be written over. Name another folder")
+    if earlier and earlier.identity != run.identity:
+        raise InputError(f"{folder} holds a run with another task, reward, seed or setting. Name another folder")
+    if earlier and resume and len(earlier.curve) > run.settings.steps:
+        raise InputError(f"{folder} is at step {len(earlier.curve)} already. Ask for at least that many --steps")
+    return earlier if resume else None
+
+
+@contextmanager
+def _threads(settings: Settings) -> Iterator[None]:
+    """The tiny policy gains nothing from a second thread, and with one its results don't depend on the cores."""
+    torch = require("torch", extra="train")
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(earlier if settings.model else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(earlier)
