@@ -61,12 +61,6 @@ def _stop(message: str, error: BaseException, status: int) -> typer.Exit:
     return typer.Exit(status)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """What stops a judge reaches every call in flight, and the command reports it once."""
-    error = record.exc_info[1] if record.exc_info else None
-    return error is None or not stops_a_judge(error)
-
-
 def _terminate(number: int, frame: object) -> None:
     raise Terminated
 
@@ -75,7 +69,6 @@ def _terminate(number: int, frame: object) -> None:
 def _as_a_program() -> Iterator[None]:
     logger, handler = logging.getLogger("rewardlab"), _Warnings(logging.WARNING)
     logger.addHandler(handler)
-    logging.getLogger("asyncio").addFilter(_is_news)  # not removed: abandoned tasks complain as Python exits
     is_main = threading.current_thread() is threading.main_thread()
     earlier = signal.signal(signal.SIGTERM, _terminate) if is_main else None
     try:

@@ -35,6 +35,7 @@ class LoopThread:
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
+                self._loop.set_task_factory(_new_task)
                 self._thread = threading.Thread(target=self._loop.run_forever, name=self._name, daemon=True)
                 self._thread.start()
             return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
@@ -53,6 +54,15 @@ class LoopThread:
             return future.result()
         finally:
             future.cancel()
+
+
+def _new_task(loop: "asyncio.AbstractEventLoop", coroutine: Any, **settings: Any) -> "asyncio.Task[Any]":
+    """What stops a judge reaches every call in flight. One caller raises it, and asyncio must not log the rest."""
+    import asyncio
+
+    task = asyncio.Task(coroutine, loop=loop, **settings)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
 
 
 def run_inline(coroutine: Coroutine[Any, Any, T]) -> T:
