@@ -151,7 +151,7 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
         yield f"{status:<10} {summary[status]:,} ({percent(summary[status] / rollouts)})"
         for cause, count in summary["failure_causes"].items() if status == "failed" else ():
             yield f"           {count:,}: {safe(cause, width=200)}"
-    yield f"groups     {summary['groups']:,}, {summary['flat_groups']:,} of them with no variance"
+    yield f"groups     {summary['groups']:,}, {summary['zero_variance_groups']:,} of them with no variance"
     if labels := summary["labels"]:
         errors = f"{labels['paid_wrong']:,} wrong but paid, {labels['missed_right']:,} right but unpaid"
         yield f"agreement  {percent(summary['agreement'])} with {counted(labels['labelled'], 'label')}: {errors}"

@@ -103,7 +103,7 @@ class RunTally:
             "rows": self.rows,
             "rollouts": rollouts,
             "groups": groups.count,
-            "flat_groups": groups.flat,
+            "zero_variance_groups": groups.flat,
             "mean": figures.pop("mean"),
             "interval": self.total.interval(groups),
             **figures,
