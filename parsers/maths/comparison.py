@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, PastLimit
 from rewardlab.parsers.maths import notation
-from rewardlab.parsers.maths.equivalence import compare_nodes
 from rewardlab.parsers.maths.grammar import Answer, read_answer
-from rewardlab.parsers.maths.question import MAX_QUESTION_TAIL, uses_variable
+from rewardlab.parsers.maths.parameters import compare_answers
+from rewardlab.parsers.maths.question import MAX_QUESTION_TAIL
 from rewardlab.parsers.maths.restating import restates_question
 from rewardlab.parsers.maths.scalars import Context
 from rewardlab.parsers.maths.spelling import without_typography
@@ -18,7 +18,6 @@ from rewardlab.parsers.maths.tree import (
     Bracketed,
     Choice,
     Listing,
-    Node,
     Number,
     Quantity,
     Relation,
@@ -26,18 +25,16 @@ from rewardlab.parsers.maths.tree import (
     Unreadable,
     Words,
     operators_in,
-    rename,
     symbols_in,
     walk,
 )
-from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, SAME_TEXT, Ruling, different, doubt, undecided
+from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, SAME_TEXT, Ruling, different, undecided
 
 _PLAIN_NUMBER = re.compile(r"-?(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?")
 _DIGIT_GROUPS = re.compile(r"\d,[1-9]\d\d(?!\d)")
 _E_NOTATION = re.compile(r"\de[-+]\d")
 _PARAGRAPH_WORDS = 10  # more than this, offered for a value, is no answer
 _PROSE_WORDS = 4  # a reference with this many words is a judge's work
-_PARAMETERS = frozenset("kmn")
 
 
 class _Side:
@@ -130,53 +127,21 @@ def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
     if reference.answer is None or answer.answer is None:
         return _rule_on_unreadable(reference, answer, answer.fault)
     try:
-        ruling = _compare_answers(reference.answer, answer.answer, context)
+        ruling = compare_answers(reference.answer, answer.answer, context)
     except Unreadable as error:
         return _rule_on_unreadable(reference, answer, str(error))
     if ruling and context.question and restates_question(reference.answer.node, answer.answer.node, context):
         return different("it only restates the question")
     is_prose = len(reference.words) >= _PROSE_WORDS and not isinstance(reference.answer.node, Quantity | Choice)
-    if (
-        ruling.verdict == "different"
-        and is_prose
-        and any(isinstance(node, Words) for node in walk(reference.answer.node))
-    ):
+    has_words = any(isinstance(node, Words) and node.as_product is None for node in walk(reference.answer.node))
+    is_mixed = (
+        isinstance(reference.answer.node, Listing) and len({type(item) for item in reference.answer.node.items}) > 1
+    )
+    if ruling.verdict == "different" and has_words and (is_prose or is_mixed):
         return undecided("the reference is prose")
     if ruling.verdict == "undecided" and not is_prose and len(answer.words) > _PARAGRAPH_WORDS:
         return different("a paragraph, where a short answer is wanted")
     return ruling
-
-
-def _compare_answers(reference: Answer, answer: Answer, context: Context) -> Ruling:
-    ruling = compare_nodes(reference.node, answer.node, context)
-    if ruling and reference.domain and answer.domain and reference.domain != answer.domain:
-        return undecided("the same formula, for other numbers")
-    if ruling.verdict != "different":
-        return ruling
-    ours, theirs = _free_symbols(reference.node), _free_symbols(answer.node)
-    is_periodic = all("pi" in operators_in(side.node) or "°" in repr(side.node) for side in (reference, answer))
-    is_periodic &= bool(ours & _PARAMETERS and theirs & _PARAMETERS)
-    if len(ours - theirs) == len(theirs - ours) == 1:
-        (own,), (other,) = ours - theirs, theirs - ours
-        is_given = uses_variable(context.question, own) or uses_variable(context.question, other)
-        is_constant = {own, other} <= {"C", "c", "K"} and len(ours) > 1
-        if (
-            is_constant
-            or reference.domain is not None
-            or answer.domain is not None
-            or (not is_given and (is_periodic or context.question))
-        ):
-            renamed = compare_nodes(reference.node, rename(answer.node, {other: own}), context)
-            if renamed.verdict != "different":
-                return renamed if is_constant or is_periodic else doubt(renamed, "the same, with another letter")
-    return undecided("two families of solutions may be the same") if is_periodic else ruling
-
-
-def _free_symbols(node: Node) -> set[str]:
-    """The variables, without those that an equation only gives values to."""
-    items = node.items if isinstance(node, Listing) else (node,)
-    values = (item.terms[-1] if isinstance(item, Relation) and item.signs == ("=",) else item for item in items)
-    return {name for value in values for name in symbols_in(value)}
 
 
 def _rule_on_unreadable(reference: _Side, answer: _Side, fault: str) -> Ruling:

@@ -27,6 +27,7 @@ def compare_unordered(reference: Node, answer: Node, context: Context, compare: 
         return _compare_with_tuple(ours[0], theirs, context, compare, tuple_is_reference=True)
     if len(theirs) == 1 and len(ours) > 1 and isinstance(reference, Listing) and _entries(_value(theirs[0])):
         return _compare_with_tuple(theirs[0], ours, context, compare, tuple_is_reference=False)
+    ours, theirs = _as_points(ours), _as_points(theirs)
     if isinstance(reference, Bracketed) and isinstance(answer, Bracketed):
         ours, theirs = list(dict.fromkeys(ours)), list(dict.fromkeys(theirs))
     if len(ours) != len(theirs):
@@ -87,6 +88,19 @@ def _members(node: Node) -> list[Node]:
             item = Relation((previous.terms[0], item), ("=",))
         members.append(item)
     return members
+
+
+def _as_points(items: list[Node]) -> list[Node]:
+    """`x = 1, y = 2 or x = 3, y = 4` is two points, whose coordinates must stay together."""
+    names = [name for item in items if (name := name_of(item))]
+    size = len(set(names))
+    if len(names) < len(items) or not 1 < size < len(items):
+        return items
+    chunks = [items[start : start + size] for start in range(0, len(items), size)]
+    if any(len(_distinct_names(chunk)) != size for chunk in chunks):
+        return items
+    label = Bracketed("()", tuple(map(Symbol, sorted(set(names)))))
+    return [Relation((label, Bracketed("()", tuple(map(_value, _orders(chunk)[-1])))), ("=",)) for chunk in chunks]
 
 
 def _distinct_names(items: Sequence[Node]) -> list[str]:

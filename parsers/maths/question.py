@@ -33,7 +33,8 @@ def read_option(question: str, letter: str) -> Node | None:
 
 
 def uses_variable(question: str, name: str) -> bool:
-    """Whether the letter stands alone in the question, other than as a unit after a number."""
+    """Whether the letter stands alone in the question, other than as an article, or a unit after a number."""
+    question = re.sub(r"(?<!\S)[aAI] (?=[a-z]{2}|\d)", "", question) if name in "aAI" else question
     return bool(
         re.search(
             rf"(?<![A-Za-z'’\\/{{])(?<!\d )(?<!\d){re.escape(name)}(?![A-Za-z])|\{{{re.escape(name)}\}}\{{", question

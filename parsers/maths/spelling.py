@@ -91,6 +91,8 @@ def _from_unicode(match: re.Match[str]) -> str:
         return f"\\overline{{{found[::2]}}}"
     if found in notation.SIGNS or found in notation.NAMES or found in notation.LETTER_MACROS:
         return found
+    if "①" <= found <= "⑳":
+        return unicodedata.normalize("NFKC", found) + ", "  # the numbers of statements, set side by side
     if found.isdecimal():
         return str(int(found))
     if unicodedata.category(found) in ("Cf", "Mn"):

@@ -204,6 +204,8 @@ def shape(node: Node) -> str:
             return f"{''.join(signs)}({','.join(map(shape, terms))})"
         case Listing() | Matrix():
             return f"{type(node).__name__}({','.join(map(shape, children(node)))})"
+        case Choice(letter):
+            return f"choice({letter})"
         case Words(_, product) if product is not None:
             return shape(product)
     return repr(node)

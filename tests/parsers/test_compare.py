@@ -239,6 +239,8 @@ f(x)=x ::: f(x) = x \text{ for all real } x
 5 \text{ ohms} ::: 5\ \Omega
 0.005 \text{ mm} ::: 5\,\mu\text{m}
 (1,2) ::: P(1,2)
+(1,2),(3,4) ::: x=3, y=4 \text{ or } y=2, x=1
+①③ ::: 3, 1
 3+4i ::: 3+4*I
 e^2 ::: E**2
 2i+3j ::: 3\mathbf{j}+2\mathbf{i}
@@ -378,6 +380,8 @@ B ::: (A) or (B)
 B ::: (B) or (C)
 B ::: (B) (C)
 B ::: AB
+x=1,y=2 \text{ or } x=3,y=4 ::: x=1,y=4 \text{ or } x=3,y=2
+\pi ::: 1e9999
 New York ::: 17 or New York or 41
 5 apples ::: 5 apples or 5 oranges
 (3,\infty) ::: 17 \text{ or } (3,\infty)
@@ -403,6 +407,7 @@ x>2 ::: 2x>4
 3,4 ::: p=4,q=3
 5 apples ::: 5 oranges
 ABC ::: CBA
+(1,2) \text{ and permutations} ::: (1,2),(2,1),(1,2)
 \text{isosceles right triangle} ::: \text{right isosceles triangle}
 2^{2^{2^{100}}} ::: 4^{2^{2^{100}-1}}
 """
@@ -530,6 +535,8 @@ def test_a_reference_with_no_answer_pays_nothing(reference):
         ("Find the sum in terms of $m$.", "2 m", "2", "different"),
         ("A 3 m rope loses 1 m. What is left?", "2 m", "2", "equal"),
         ("Write 42 in base 8.", "52_8", "42", "undecided"),
+        ("Find a function f of x with a constant slope.", "f(x)=ax+b", "f(x)=cx+d", "undecided"),
+        ("Give it in terms of $a$ and $b$.", "a+1", "b+1", "different"),
         ("Find $a + b$.", "5", "a+b=5", "equal"),
     ],
 )
