@@ -1,0 +1,37 @@
+"""Put a reward into a trainer, or bring a trainer's reward function in. No trainer is imported until it must be."""
+
+from typing import TYPE_CHECKING
+
+from rewardlab.rewards.adapters.adapter import Unscored
+from rewardlab.rewards.adapters.foreign import from_trl, from_verl
+from rewardlab.rewards.adapters.inspect_ai import for_inspect
+from rewardlab.rewards.adapters.openrlhf import for_openrlhf
+from rewardlab.rewards.adapters.slime import for_slime
+from rewardlab.rewards.adapters.trl import for_trl
+from rewardlab.rewards.adapters.verifiers import for_verifiers
+from rewardlab.rewards.adapters.verl import for_verl
+
+if TYPE_CHECKING:
+    from rewardlab.rewards.adapters.trl_trainer import PerTurnGRPOTrainer as PerTurnGRPOTrainer
+else:
+
+    def __getattr__(name):
+        if name != "PerTurnGRPOTrainer":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from rewardlab.rewards.adapters.trl_trainer import PerTurnGRPOTrainer
+
+        return PerTurnGRPOTrainer
+
+
+# PerTurnGRPOTrainer is public too, but listing it would make `import *` need TRL.
+__all__ = [
+    "Unscored",
+    "for_inspect",
+    "for_openrlhf",
+    "for_slime",
+    "for_trl",
+    "for_verifiers",
+    "for_verl",
+    "from_trl",
+    "from_verl",
+]

@@ -1,0 +1,111 @@
+"""What every adapter does around a reward: watch its failures, log its errors, and refuse half a group."""
+
+import logging
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypedDict, Unpack
+
+from rewardlab.parsers.tags import Tags
+from rewardlab.rewards.failures import DEFAULT_MAX_FAILURE_RATE, FailureLimit
+from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.score import Score
+
+logger = logging.getLogger("rewardlab")
+
+REFERENCE_NAMES = (
+    "reference references reference_answer ground_truth gold gold_answer expected_answer correct_answer answer answers "
+    "golden_answers final_answer target solution label"
+).split()
+
+_LOCK = threading.Lock()  # trainers call from many threads; an adapter's own lock would not pickle
+
+
+class Options(TypedDict, total=False):
+    name: str  # in the trainer's logs; by default the reward's
+    tags: Tags
+    max_failure_rate: float
+
+
+class Unscored(RuntimeError):
+    """The scorer was out. This is raised into trainers that then leave the rollout out of training."""
+
+
+class Adapter:
+    trainer: ClassVar[str]
+    gets_groups: ClassVar[bool] = False
+
+    def __init__(self, reward: Reward, **options: Unpack[Options]) -> None:
+        if not isinstance(reward, Reward):
+            raise TypeError(
+                f"{reward!r} is not a reward. Call a reward class, put @reward on a function, "
+                "or load a name with rewardlab.scoring.load_reward"
+            )
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"the adapter for {self.trainer} has no setting {min(unknown)!r}")
+        self.source = reward  # not `reward`, which verifiers overwrites with a mark of its own
+        self.__name__ = options.get("name") or reward.name
+        self.tags = options.get("tags") or Tags()
+        self._limit = FailureLimit(options.get("max_failure_rate", DEFAULT_MAX_FAILURE_RATE))
+        self._warned: set[str] = set()
+        self._check_groups()
+
+    def __repr__(self) -> str:
+        return f"for_{self.trainer.lower()}({self.source!r})"
+
+    def score(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        self._check_groups()
+        return self.watch(self.source.score(rollouts))
+
+    async def ascore(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        self._check_groups()
+        return self.watch(await self.source.ascore(rollouts))
+
+    @contextmanager
+    def logging_errors(self) -> Iterator[None]:
+        """For trainers that swallow what a reward raises."""
+        try:
+            yield
+        except Unscored:
+            raise  # the reward has reported it
+        except Exception as error:
+            logger.exception("reward %r broke in %s: %s", self.__name__, self.trainer, error)
+            raise
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            logger.warning("%s: %s", self.__name__, message)
+
+    def _check_groups(self) -> None:
+        # Asked again on each call, because a remote reward knows only once its server is up.
+        if not self.gets_groups and self.source.needs_group:
+            raise ValueError(
+                f"reward {self.__name__!r} compares the rollouts of a group, but {self.trainer} hands over one at a "
+                "time. Use a reward that scores each alone, or a trainer that passes whole groups: TRL or slime"
+            )
+
+    def watch(self, scores: list[Score]) -> list[Score]:
+        with _LOCK:
+            self._limit.check(scores)
+        return scores
+
+
+def reference_column(columns: Mapping[str, Any], named: str | None) -> str | None:
+    if named is None:
+        return next((name for name in REFERENCE_NAMES if name in columns), None)
+    if named not in columns:
+        raise ValueError(f"reference={named!r} names no column; the columns are {', '.join(columns) or 'none'}")
+    return named
+
+
+def plain(value: Any) -> Any:
+    """Arrays, tensors and pydantic models as the lists, numbers and dicts that rewards read."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    elif hasattr(value, "model_dump"):
+        return value.model_dump(exclude_none=True)
+    if isinstance(value, Mapping):
+        return {key: plain(inner) for key, inner in value.items()}
+    return [plain(inner) for inner in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,73 @@
+"""Turn a trainer's flat text or tokens into what the policy wrote."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from rewardlab.parsers.tags import Tags, find_blocks, opens_reasoning
+
+Messages = list[dict[str, Any]]
+
+_END_TOKENS = tuple(
+    "</s> <eos> <pad> [EOS] [PAD] [SEP] <end_of_turn> <turn|> <eot> <seed:eos> <SPECIAL_12> [e~[ [|endofturn|] "
+    "<|im_end|> <|endoftext|> <|end_of_text|> <|eot_id|> <|eom_id|> <|eot|> <|eom|> <|eos|> <|pad|> <|end|> <|EOT|> "
+    "<|return|> <|call|> <|user|> <|observation|> <|end_of_turn|> <|endofturn|> <|role_end|> <|END_OF_TURN_TOKEN|> "
+    "<|finetune_right_pad_id|> <｜end▁of▁sentence｜> <｜▁pad▁｜>".split()
+)
+_ROLE_LINE = re.compile(r"\A\s*(user|tool|ipython)\n")
+_NEXT_ROLE_LINE = re.compile(r"(?:assistant|model)\Z")
+
+
+def without_end_tokens(text: str, tokenizer: Any = None) -> str:
+    """Drop the special tokens that end a reply. Those further in are the policy's own doing, and stay."""
+    own = (getattr(tokenizer, name, None) for name in ("eos_token", "pad_token"))
+    tokens = (*(token for token in own if isinstance(token, str) and token.strip()), *_END_TOKENS)
+    kept = end = len(text)
+    while True:
+        while end and text[end - 1].isspace():
+            end -= 1
+        token = next((token for token in tokens if text.endswith(token, 0, end)), None)
+        if token is None:
+            return text[:kept]
+        kept = end = end - len(token)
+
+
+def runs_of(mask: Sequence[int]) -> list[tuple[bool, int]]:
+    """Each stretch of a loss mask: whether it is the policy's, and its length."""
+    return [(own, len(list(run))) for own, run in groupby(mask, bool)]
+
+
+def messages_by_mask(ids: Sequence[int], mask: Sequence[int], tokenizer: Any, tags: Tags) -> Messages:
+    """Tokens that are trained on are the policy's, and the rest came from its environment."""
+    if len(ids) != len(mask):
+        raise ValueError(f"the loss mask has {len(mask)} entries for {len(ids)} tokens")
+    messages: Messages = []
+    start, opening = 0, ""
+    for own, length in runs_of(mask):
+        piece, start = ids[start : start + length], start + length
+        # Special tokens are kept, because some tokenizers count <think> and <tool_call> among them.
+        text = tokenizer.decode(piece, skip_special_tokens=False)
+        if own:
+            content = opening + without_end_tokens(text, tokenizer)
+            messages.append({"role": "assistant", "content": content, "tokens": length})
+            continue
+        opening = reasoning_opener(text, tags)
+        if results := list(find_blocks(text, tags.results)):
+            messages += ({"role": "tool", "content": result.content} for result in results)
+        else:
+            messages.append(_untagged(tokenizer.decode(piece, skip_special_tokens=True), opening))
+    return messages
+
+
+def reasoning_opener(text: str, tags: Tags) -> str:
+    """The tag with which a chat template has opened the policy's reasoning, if it has."""
+    return next((f"<{name}>" for name in tags.reasoning if opens_reasoning(text, (name,))), "")
+
+
+def _untagged(text: str, opening: str) -> dict[str, Any]:
+    text = text.rstrip().removesuffix(opening).rstrip()
+    if not (header := _ROLE_LINE.match(text)):
+        return {"role": "tool", "content": text}
+    content = _NEXT_ROLE_LINE.sub("", text[header.end() :]).strip()
+    return {"role": "user" if header[1] == "user" else "tool", "content": content}

@@ -1,0 +1,180 @@
+"""TRL's GRPOTrainer and RLOOTrainer."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any, Unpack
+
+from rewardlab.parsers.transcript import POLICY_ROLES, role_of
+from rewardlab.rewards.adapters.adapter import Adapter, Options, reference_column
+from rewardlab.rewards.adapters.flat_text import Messages, messages_by_mask, runs_of, without_end_tokens
+from rewardlab.rewards.adapters.metrics import part_names, part_values
+from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.rollout import Rollout, group_positions
+from rewardlab.rewards.score import Score
+
+MASK_COLUMN = "tool_mask"
+_RATES = {"failed": "failure_rate", "undecided": "undecided_rate", "skipped": "skipped_rate"}
+
+
+def for_trl(
+    reward: Reward, *, reference: str | None = None, num_generations: int | None = None, **options: Unpack[Options]
+) -> "TrlAdapter":
+    """A function for `reward_funcs`. `reference` names the data set's column, if its name is not a usual one.
+
+    An outage is None, which TRL leaves out of the baseline. Beside other functions TRL would count None as 0, so there
+    it is the group's mean. Turn scores are summed, except in `PerTurnGRPOTrainer`. A group reward raises where
+    processes split a group; `num_generations` is needed only to call the function without a trainer.
+    """
+    return TrlAdapter(reward, reference, num_generations, **options)
+
+
+class TrlAdapter(Adapter):
+    trainer = "TRL"
+    gets_groups = True
+
+    def __init__(self, reward: Reward, reference: str | None, group_size: int | None, **options: Unpack[Options]):
+        super().__init__(reward, **options)
+        if group_size is not None and group_size < 1:
+            raise ValueError(f"num_generations must be 1 or more, not {group_size}")
+        self._reference, self._group_size = reference, group_size
+        self.latest_scores: list[Score] = []
+
+    def __call__(
+        self,
+        prompts: Sequence[Any] | None = None,
+        completions: Sequence[Any] = (),
+        completion_ids: Sequence[Sequence[int]] | None = None,
+        *,
+        trainer_state: Any = None,
+        log_metric: Callable[[str, float], None] | None = None,
+        log_extra: Callable[[str, list[Any]], None] | None = None,
+        **columns: Any,
+    ) -> list[float | None]:
+        # TRL passes no group size, tokenizer or tools, but its logging callback is a method of the trainer.
+        trainer = getattr(log_metric, "__self__", None)
+        count = len(completions)
+        columns = {name: cells for name, cells in columns.items() if _is_column(cells, count)}
+        masks = columns.pop(MASK_COLUMN, [None] * count)
+        column = reference_column(columns, self._reference)
+        step = getattr(trainer_state, "global_step", None)
+        size = _group_size(trainer) or self._group_size
+        first = getattr(getattr(trainer, "accelerator", None), "process_index", 0) * count
+        tools = _tool_schemas(trainer)
+        rollouts = []
+        for at, (prompt, completion) in enumerate(zip(prompts or [""] * count, completions, strict=True)):
+            info = {name: cells[at] for name, cells in columns.items()}
+            ids = None if completion_ids is None else completion_ids[at]
+            rollout = Rollout(
+                prompt=prompt,
+                completion=self._completion(completion, ids, masks[at], trainer),
+                reference=info[column] if column else None,
+                info=info if step is None else info | {"step": step},
+                tools=tools,
+                group_id=(first + at) // size if size else info.get("group_id"),
+                truncated=_is_truncated(ids, trainer),
+                tags=self.tags,
+            )
+            rollouts.append(rollout.model_copy(update={"tokens": _tokens(rollout, ids, masks[at], trainer)}))
+        if self.source.needs_group:
+            self._refuse_split_groups(rollouts, size)
+        scores = self.latest_scores = self.score(rollouts)
+        if column is None and any(score.status == "failed" and "reference" in score.reason for score in scores):
+            self.warn_once(f"no reference among the columns {list(columns)}. Pass for_trl(..., reference=COLUMN)")
+        if scores:
+            self._log(scores, log_metric, log_extra)
+        if len(getattr(trainer, "reward_funcs", ())) > 1:
+            return _outages_at_group_mean(rollouts, scores)
+        return [score.value for score in scores]
+
+    def _completion(self, completion: Any, ids: Any, mask: Sequence[int] | None, trainer: Any) -> str | Messages:
+        tokenizer = _tokenizer(trainer)
+        if mask is None or all(mask) or ids is None or tokenizer is None:
+            return without_end_tokens(completion, tokenizer) if isinstance(completion, str) else list(completion)
+        lengths = [length for own, length in runs_of(mask) if own]
+        # A custom rollout's turns are decoded into one string or one message. TRL's own tool loop keeps them apart.
+        if isinstance(completion, str) or len(completion) == 1 or sum(map(_is_policy, completion)) != len(lengths):
+            return messages_by_mask(ids, mask, tokenizer, self.tags)
+        return [{**message, "tokens": lengths.pop(0)} if _is_policy(message) else message for message in completion]
+
+    def _refuse_split_groups(self, rollouts: Sequence[Rollout], size: int | None) -> None:
+        sizes = set(Counter(rollout.group for rollout in rollouts).values())
+        if size is not None:
+            is_whole = sizes <= {size}
+        else:  # all of TRL's groups are of one size, though two may share a prompt
+            is_alone = os.environ.get("WORLD_SIZE", "1") == "1"
+            is_whole = is_alone and all(found > 1 and found % min(sizes) == 0 for found in sizes)
+        if not is_whole:
+            raise ValueError(
+                f"reward {self.__name__!r} needs whole groups, but this process got groups of {sorted(sizes)} "
+                f"with num_generations={size or 'unknown'}. Make per_device_train_batch_size times "
+                "steps_per_generation, and per_device_eval_batch_size, multiples of num_generations"
+            )
+
+    def _log(self, scores: Sequence[Score], log_metric: Any, log_extra: Any) -> None:
+        parts = [part_values(score) for score in scores]
+        if log_metric is not None:
+            for status, rate in _RATES.items():
+                log_metric(f"rewards/{self.__name__}/{rate}", fmean(score.status == status for score in scores))
+            for name in dict.fromkeys(name for values in parts for name in values):
+                mean = fmean(values[name] for values in parts if name in values)
+                log_metric(f"rewards/{self.__name__}/{name}/mean", mean)
+        if log_extra is not None:
+            for name in part_names(self.source):
+                log_extra(f"{self.__name__}/{name}", [values.get(name) for values in parts])
+            log_extra(f"{self.__name__}.status", [score.status for score in scores])
+
+
+def _outages_at_group_mean(rollouts: Sequence[Rollout], scores: Sequence[Score]) -> list[float | None]:
+    values = [score.value for score in scores]
+    for group in group_positions(rollout.group for rollout in rollouts):
+        known = [value for at in group if (value := values[at]) is not None]
+        for at in group:
+            if known and values[at] is None and scores[at].status == "failed":
+                values[at] = fmean(known)
+    return values
+
+
+def _is_column(cells: object, count: int) -> bool:
+    return isinstance(cells, list | tuple) and len(cells) == count
+
+
+def _is_policy(message: dict[str, Any]) -> bool:
+    return role_of(message) in POLICY_ROLES
+
+
+def _group_size(trainer: Any) -> int | None:
+    is_training = getattr(getattr(trainer, "model", None), "training", True)
+    return getattr(trainer, "num_generations" if is_training else "num_generations_eval", None)
+
+
+def _tokenizer(trainer: Any) -> Any:
+    processor = getattr(trainer, "processing_class", None)
+    return getattr(processor, "tokenizer", processor)
+
+
+def _tokens(rollout: Rollout, ids: Sequence[int] | None, mask: Sequence[int] | None, trainer: Any) -> int | None:
+    if mask is not None:
+        return sum(map(bool, mask))
+    if ids is not None and not any(turn.results or turn.reply for turn in rollout.turns):
+        return len(ids)
+    # The ids take in tool output, which the policy must not be charged for.
+    tokenizer = _tokenizer(trainer)
+    return None if tokenizer is None else rollout.token_count(tokenizer)
+
+
+def _is_truncated(ids: Sequence[int] | None, trainer: Any) -> bool:
+    limit, tokenizer = getattr(trainer, "max_completion_length", None), _tokenizer(trainer)
+    if not ids or limit is None or tokenizer is None:
+        return False
+    ends = (*getattr(trainer, "eos_token_ids", ()), tokenizer.eos_token_id, tokenizer.pad_token_id)
+    return len(ids) >= limit and ids[-1] not in ends
+
+
+def _tool_schemas(trainer: Any) -> tuple[dict[str, Any], ...]:
+    if not (tools := getattr(trainer, "tools", None)):
+        return ()
+    from transformers.utils.chat_template_utils import get_json_schema
+
+    return tuple(tool if isinstance(tool, dict) else get_json_schema(tool) for tool in tools)

@@ -1,0 +1,227 @@
+import runpy
+from types import SimpleNamespace
+
+import pytest
+
+from rewardlab.rewards import (
+    ExactMatch,
+    GroupRelativeLength,
+    MathAnswer,
+    ResultContainsReference,
+    Rubric,
+    TooManyFailures,
+    adapters,
+    advantages,
+)
+from rewardlab.rewards.adapters import for_trl
+
+END = "<|im_end|>"
+QUESTION = [{"role": "user", "content": "Capital of France?"}]
+CALL = '<tool_call>\n{{"name": "search", "arguments": {{"query": "{}"}}}}\n</tool_call>' + END
+
+
+def search(query: str) -> str:
+    """Look something up.
+
+    Args:
+        query: What to look for.
+    """
+    return "It is Paris." if query == "France" else "Nothing."
+
+
+@pytest.fixture(scope="module")
+def model_folder(tokenizer, tmp_path_factory):
+    import copy
+
+    import torch
+    from transformers import Qwen3Config, Qwen3ForCausalLM
+    from trl.chat_template_utils import qwen3_chat_template
+
+    folder = tmp_path_factory.mktemp("model")
+    chatty = copy.deepcopy(tokenizer)
+    chatty.chat_template = qwen3_chat_template
+    chatty.save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 8}
+    ends = {"eos_token_id": tokenizer.eos_token_id, "pad_token_id": tokenizer.pad_token_id}
+    config = Qwen3Config(vocab_size=len(tokenizer), num_attention_heads=1, num_key_value_heads=1, **sizes, **ends)
+    Qwen3ForCausalLM(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def train(model_folder, tokenizer, tmp_path):
+    """Take real steps. `script` holds what the policy says in each round of generation, in place of sampling."""
+    import trl
+    from datasets import Dataset
+
+    def run(kind, functions, *, script=None, prompt="2 + 2?", answer="4", config=None, **arguments):
+        batches = []
+
+        class Watched(kind):
+            def _generate_single_turn(self, prompt_ids, *args, **kwargs):
+                generated = super()._generate_single_turn(prompt_ids, *args, **kwargs)
+                if script is None:
+                    return generated
+                ids = [tokenizer.encode(text) for text in script.pop(0)]
+                return (ids, *generated[1:]) if isinstance(generated, tuple) else ids
+
+            def _generate_and_score_completions(self, inputs):
+                batches.append(super()._generate_and_score_completions(inputs))
+                return batches[-1]
+
+        settings = {"max_steps": 1, "per_device_train_batch_size": 4, "num_generations": 4, "logging_steps": 1}
+        settings |= {"max_completion_length": 8, "learning_rate": 0.01, "save_strategy": "no", **(config or {})}
+        make = trl.RLOOConfig if kind is trl.RLOOTrainer else trl.GRPOConfig
+        args = make(str(tmp_path), use_cpu=True, bf16=False, report_to="none", **settings)
+        data = Dataset.from_list([{"prompt": prompt, "answer": answer}] * 4)
+        trainer = Watched(model_folder, functions, args, data, **arguments)
+        before = trainer.model.lm_head.weight.detach().clone()
+        trainer.train()
+        moved = not trainer.model.lm_head.weight.equal(before)
+        return SimpleNamespace(batches=batches, logs=trainer.state.log_history, moved=moved)
+
+    return run
+
+
+def per_run(batch, row):
+    """The advantage of each stretch of tokens that has one value."""
+    from itertools import groupby
+
+    values = batch["advantages"][row][batch["completion_mask"][row].bool()].tolist()
+    return [value for value, _ in groupby(values)]
+
+
+def test_columns_become_the_reference_and_info(spy, seen):
+    function = for_trl(spy)
+    state = SimpleNamespace(global_step=3)
+    assert function(
+        prompts=["q", "q"],
+        completions=["1<|im_end|>", "outage"],
+        completion_ids=[[5, 6], [7]],
+        trainer_state=state,
+        solution=["worked", "worked"],
+        answer=["4", "4"],
+        budget=[9, 9],
+    ) == [1, None]
+    assert (seen[0].completion, seen[0].reference, seen[0].tokens) == ("1", "4", 2)
+    assert (seen[0].info["budget"], seen[0].info["step"]) == (9, 3)
+
+
+def test_a_missing_reference_column_is_named(caplog):
+    assert for_trl(MathAnswer())(prompts=["q"], completions=["4"], gt=["4"]) == [None]
+    assert "reference=COLUMN" in caplog.text
+    assert for_trl(MathAnswer(), reference="gt")(prompts=["q"], completions=["4"], gt=["4"]) == [1]
+    with pytest.raises(ValueError, match="the columns are gt"):
+        for_trl(MathAnswer(), reference="truth")(prompts=["q"], completions=["4"], gt=["4"])
+
+
+def test_tool_output_is_not_counted_as_the_policys_tokens(spy, seen, agent):
+    completion = agent(("France", "long " * 500), "4").completion
+    for_trl(spy)(prompts=[QUESTION], completions=[completion], completion_ids=[[0] * 520])
+    assert seen[0].token_count() < 20
+
+
+@pytest.mark.parametrize(("prompts", "size"), [("aaaabb", 4), ("aa", 4), ("aaabb", None), ("a", None)])
+def test_half_a_group_is_refused(prompts, size):
+    function = for_trl(GroupRelativeLength(), num_generations=size)
+    with pytest.raises(ValueError, match="needs whole groups"):
+        function(prompts=list(prompts), completions=["4"] * len(prompts), answer=["4"] * len(prompts))
+
+
+def test_a_long_outage_stops_the_run(spy):
+    batch = {"prompts": ["q"] * 32, "completions": ["outage"] * 32}
+    assert for_trl(spy, max_failure_rate=1)(**batch) == [None] * 32
+    with pytest.raises(TooManyFailures, match="the judge is down"):
+        for_trl(spy)(**batch)
+
+
+@pytest.mark.parametrize(("kind", "formula"), [("GRPOTrainer", advantages.grpo), ("RLOOTrainer", advantages.rloo)])
+def test_a_real_step_learns_nothing_from_an_outage(train, spy, seen, kind, formula):
+    import trl
+
+    script = [["1" + END, "outage" + END, "0" + END, "0 and so"]]
+    run = train(getattr(trl, kind), for_trl(Rubric({"said": spy})), script=script, config={"log_completions": True})
+    assert run.batches[0]["advantages"].tolist() == pytest.approx(formula([1, None, 0, 0]), abs=1e-4)
+    assert run.moved
+    assert run.logs[0]["rewards/rubric/failure_rate"] == 0.25
+    assert run.logs[0]["rewards/rubric/said/mean"] == pytest.approx(1 / 3)
+    assert [(one.tokens, one.truncated) for one in seen] == [(2, False), (7, False), (2, False), (8, True)]
+
+
+def test_beside_another_function_an_outage_is_not_paid_zero(train, spy):
+    from trl import GRPOTrainer
+
+    def flat(completions, **_):
+        return [1.0] * len(completions)
+
+    run = train(GRPOTrainer, [for_trl(spy), flat], script=[[text + END for text in ("5", "outage", "3", "4")]])
+    assert run.batches[0]["advantages"][1] == pytest.approx(0, abs=1e-6)
+
+
+def test_groups_that_share_a_prompt_stay_apart(train, spy, seen):
+    from trl import GRPOTrainer
+
+    train(GRPOTrainer, for_trl(Rubric([spy, GroupRelativeLength()])), config={"num_generations": 2})
+    assert [rollout.group_id for rollout in seen] == [0, 0, 1, 1]
+
+
+def test_each_turn_of_the_tool_loop_gets_its_own_advantage(train, spy, seen):
+    rubric = Rubric({"answer": ExactMatch(), "found": ResultContainsReference(), "spy": (spy, 0)})
+    script = [
+        [CALL.format("France"), CALL.format("France"), CALL.format("cheese"), "Paris" + END],
+        ["Paris" + END, "Lyon" + END, "Paris" + END],
+    ]
+    # Micro-batches of one are trimmed to their own lengths.
+    config = {"max_completion_length": 200, "per_device_train_batch_size": 1, "gradient_accumulation_steps": 4}
+    run = train(
+        adapters.PerTurnGRPOTrainer,
+        rubric,
+        script=script,
+        prompt=QUESTION,
+        answer="Paris",
+        config=config,
+        tools=[search],
+    )
+    rollouts = list(seen)
+    expected = advantages.per_turn(rubric.score(rollouts))
+    for row, turns in enumerate(expected):
+        assert per_run(run.batches[0], row) == pytest.approx([turns[0], 0, turns[1]] if turns[1:] else turns)
+    assert expected[0][0] > expected[2][0], "the search that found it beats the one that did not"
+    assert expected[1][0] > expected[1][1], "a good search is not blamed in full for the wrong answer"
+    assert run.moved
+    assert rollouts[3].tokens == 6
+    assert rollouts[0].tokens == len(CALL.format("France")) - len(END) + 1 + 6
+    assert rollouts[0].tools[0]["function"]["name"] == "search"
+
+
+def test_a_custom_rollout_is_split_by_its_mask(train, masked, spy, seen):
+    pieces = [
+        ("<search>a</search>", "<result>Paris</result>", "1" + END),
+        ("<search>a</search><result>Paris</result>", "<result>no</result>", "1" + END),
+        ("<search>a</search>", "<result>Paris</result>", "outage" + END),
+        ("1" + END,),
+    ]
+
+    def rollout_func(prompts, trainer):
+        ids, masks = zip(*(masked(*one) for one in pieces), strict=True)
+        return {"prompt_ids": [[5]] * 4, "completion_ids": list(ids), "logprobs": None, "env_mask": list(masks)}
+
+    def flat(completions, **_):
+        return [1.0] * len(completions)
+
+    functions = [spy, ResultContainsReference(), flat]
+    run = train(adapters.PerTurnGRPOTrainer, functions, answer="Paris", rollout_func=rollout_func)
+    found, forged, out, _ = (per_run(run.batches[0], row) for row in range(4))
+    assert found[0] > 0 > forged[0]
+    assert out == [0]
+    assert [result.text for result in seen[1].turns[0].results] == ["no"]
+
+
+@pytest.mark.parametrize("name", ["train_trl.py", "train_turns.py"])
+def test_the_documented_script_trains(snippet, model_folder, name):
+    import re
+
+    path = snippet(name)
+    path.write_text(re.sub(r'(?<=Trainer\()"[^"]+"', repr(model_folder), path.read_text()))
+    assert runpy.run_path(str(path))["trainer"].state.global_step == 2

@@ -1,0 +1,106 @@
+import asyncio
+import runpy
+
+import pytest
+
+from rewardlab.rewards import MathAnswer, Rubric
+from rewardlab.rewards.adapters import Unscored, for_verl
+
+
+def test_arguments_become_a_rollout_and_parts_are_logged(spy, seen):
+    import numpy as np
+
+    result = for_verl(Rubric({"said": (spy, 0.5)}))(
+        data_source="nq",
+        solution_str="4",
+        ground_truth={"target": np.array(["4", "four"], dtype=object)},
+        extra_info={"question": "2 + 2?", "num_turns": np.int64(2)},
+    )
+    assert result == {"score": 2, "said": 4, "failed": 0, "undecided": 0, "skipped": 0}
+    assert (seen[0].prompt, seen[0].reference, seen[0].info["data_source"]) == ("2 + 2?", ["4", "four"], "nq")
+
+
+def test_an_outage_drops_the_rollout_or_pays_the_mean(spy):
+    with pytest.raises(Unscored, match="the judge is down"):
+        for_verl(spy)("d", "outage", "4")
+    function = for_verl(spy, on_outage="mean")
+    results = [function("d", text, "4") for text in ("1", "3", "outage")]
+    assert [(one["score"], one["failed"]) for one in results] == [(1, 0), (3, 0), (2, 1)]
+
+
+def test_what_the_task_causes_is_the_same_for_its_group(spy):
+    assert for_verl(spy)("d", "skip", "4") == {"score": 0, "failed": 0, "undecided": 0, "skipped": 1}
+    assert for_verl(MathAnswer())("d", "4", "") == {"score": 0, "failed": 1, "undecided": 0, "skipped": 0}
+
+
+def test_a_bug_is_logged_before_verl_swallows_it(spy, caplog):
+    with pytest.raises(KeyError):
+        for_verl(spy)("d", "bug", "4")
+    assert [record.levelname for record in caplog.records if "the bug" in record.getMessage()] == ["ERROR"]
+
+
+def test_the_documented_file_scores(snippet):
+    assert runpy.run_path(str(snippet("verl_reward.py")))["compute_score"]("d", r"\boxed{0.5}", "1/2")["score"] == 1
+
+
+@pytest.fixture
+def run_in_verl(needs, tokenizer):
+    """Load a file as verl does, with its own config, and score one rollout as its agent loop sends it."""
+    needs("verl")
+    import numpy as np
+    import torch
+    from hydra import compose, initialize_config_module
+    from tensordict import TensorDict
+    from verl import DataProto
+    from verl.trainer.ppo.reward import load_reward_manager
+
+    async def run(path, flags, ids, extra_fields=None):
+        with initialize_config_module("verl.trainer.config", version_base=None):
+            config = compose("ppo_trainer", [f"reward.custom_reward_function.path={path}", *flags])
+        prompt = tokenizer.encode("<|im_start|>user\n2 + 2?<|im_end|>\n<|im_start|>assistant\n<think>\n")
+        tensors = {"prompts": prompt, "responses": ids, "attention_mask": [1] * (len(prompt) + len(ids))}
+        columns = {
+            "data_source": "sums",
+            "reward_model": {"ground_truth": "4"},
+            "raw_prompt": [{"role": "user", "content": "2 + 2?"}],
+            "uid": "group-1",
+            "tool_extra_fields": extra_fields or {},
+            "__num_turns__": 2,
+            "prompt_len": len(prompt),
+            "response_len": len(ids),
+        }
+        batch = TensorDict({name: torch.tensor([row]) for name, row in tensors.items()}, batch_size=1)
+        data = DataProto(batch, {name: np.array([cell]) for name, cell in columns.items()})
+        return await load_reward_manager(config, tokenizer).run_single(data)
+
+    return lambda *arguments: asyncio.run(run(*arguments))
+
+
+OUR_MANAGER = [
+    "reward.reward_manager.source=importlib",
+    "reward.reward_manager.module.path=pkg://rewardlab.rewards.adapters.verl_manager",
+    "reward.reward_manager.name=RewardManager",
+]
+
+
+@pytest.mark.trainers
+@pytest.mark.parametrize("flags", [[], ["reward.reward_manager.name=dapo"], OUR_MANAGER])
+def test_verl_loads_the_documented_file(run_in_verl, snippet, tokenizer, flags):
+    for answer, value in ((4, 1), (5, 0)):
+        ids = tokenizer.encode(rf"hm</think>\boxed{{{answer}}}<|im_end|>")
+        result = run_in_verl(snippet("verl_reward.py"), flags, ids)
+        assert (result["reward_score"], result["reward_extra_info"]["failed"]) == (value, 0)
+
+
+@pytest.mark.trainers
+def test_our_manager_passes_the_prompt_the_count_and_the_turns(run_in_verl, masked, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from rewardlab.rewards import *\n"
+        "from rewardlab.rewards.adapters import for_verl\n"
+        "asked = reward(lambda rollout: rollout.question == '2 + 2?' and rollout.group_id == 'group-1')\n"
+        "parts = dict(cost=TokenCost(per_token=1), think=ThinkFormat(), found=ResultContainsReference(), asked=asked)\n"
+        "compute_score = for_verl(Rubric(parts))\n"
+    )
+    ids, mask = masked("a</think><search>x</search>", "<result>It is 4.</result>", "<think>b</think>4<|im_end|>")
+    logs = run_in_verl(tmp_path / "mine.py", OUR_MANAGER, ids, {"response_mask": mask})["reward_extra_info"]
+    assert (logs["cost"], logs["think"], logs["found"], logs["asked"]) == (-sum(mask), 1, 1, 1)
