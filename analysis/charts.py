@@ -64,7 +64,8 @@ def xy_chart(
     for number, each in enumerate(series):
         colour = "guide" if each.style == "guide" else f"c{number % _COLOURS}"
         marks.append(Markup('<g class="{}">{}</g>').format(colour, _series_marks(each, x, y)))
-        legend.append(Markup('<span class="key {}">{}</span>').format(colour, each.name))
+        if each.points:
+            legend.append(Markup('<span class="key {}">{}</span>').format(colour, each.name))
     keys = Markup('<div class="legend">{}</div>').format(Markup(" ").join(legend)) if len(series) > 1 else Markup()
     return _svg(marks, _HEIGHT, f"{y_label} against {x_label}") + keys
 

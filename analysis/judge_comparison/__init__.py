@@ -1,0 +1,1 @@
+"""Measure judges against labels and against each other, calibrate them, and test fitted reward models."""

@@ -1,0 +1,91 @@
+"""The comparison as one HTML page."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from markupsafe import Markup
+
+from rewardlab.analysis.charts import Estimate, Series, interval_chart, xy_chart
+from rewardlab.analysis.judge_comparison import tables
+from rewardlab.analysis.judge_comparison.examples import Examples
+from rewardlab.analysis.judge_comparison.judgments import Judged
+from rewardlab.analysis.pages import render_page
+from rewardlab.parsers.transcript import content_text, role_of
+
+_MOST_EXAMPLES, _MOST_VERDICTS, _MOST_SUBSETS = 200, 2_000, 50
+
+
+def comparison_page(report: dict[str, Any], judges: Sequence[Judged], examples: Examples) -> bytes:
+    named = {judged.name: judged for judged in judges}
+    ranked = [named[name] for name in report["judges"]]
+    limit = min(_MOST_EXAMPLES, _MOST_VERDICTS // sum(len(judged.verdicts) for judged in judges))
+    return render_page(
+        "compare.html",
+        report=report,
+        tables=list(tables.main_tables(report)),
+        subsets=list(tables.subset_tables(report))[:_MOST_SUBSETS],
+        footnotes=list(tables.footnotes(report)),
+        charts=_charts(report["judges"], ranked) if report["labelled"] else {},
+        disputes=[_dispute(row, ranked, examples) for row in report["disagreements"][:limit]],
+    )
+
+
+def _charts(rows: dict[str, Any], judges: Sequence[Judged]) -> dict[str, Markup | str]:
+    estimates = [
+        Estimate(name, *(100 * share for share in (row["accuracy"], *row["accuracy_interval"])))
+        for name, row in rows.items()
+    ]
+    start = 10 * (min(estimate.low for estimate in estimates) // 10)
+    curves = [
+        Series(name, [(point["predicted"], point["observed"]) for point in row["reliability"] or ()])
+        for name, row in rows.items()
+    ]
+    perfect = Series("perfect", [(0, 0), (1, 1)], "guide")
+    return {
+        "Accuracy": interval_chart(estimates, "accuracy in %, with its 95% interval", x_range=(min(start, 90), 100)),
+        "Accuracy against cost": _cost_chart(rows, judges),
+        "Reliability": xy_chart(
+            [*curves, perfect], "the judge's score", "share that is right", x_range=(0, 1), y_range=(0, 1)
+        )
+        if any(curve.points for curve in curves)
+        else "No judge gave probabilities, so there is no curve to draw.",
+    }
+
+
+def _cost_chart(rows: dict[str, Any], judges: Sequence[Judged]) -> Markup | str:
+    """In dollars where any were spent, and otherwise in the best stand-in that there is."""
+    replies = [fmean(len(v.raw) for each in judged.verdicts.values() for v in each) for judged in judges]
+    measures: dict[str, Sequence[float | None]] = {
+        "US dollars for 1,000 examples": [row["cost_per_1000"] for row in rows.values()],
+        "milliseconds a verdict (no dollar cost is known)": [
+            r["latency"] and 1000 * r["latency"] for r in rows.values()
+        ],
+        "characters in a reply (no cost was recorded)": replies,
+    }
+    for label, costs in measures.items():
+        if any(costs):
+            dots = [
+                Series(name, [] if cost is None else [(cost, 100 * row["accuracy"])], "dots")
+                for (name, row), cost in zip(rows.items(), costs, strict=True)
+            ]
+            return xy_chart(dots, label, "accuracy in %")
+    return "Neither cost nor time was recorded."
+
+
+def _dispute(row: dict[str, Any], judges: Sequence[Judged], examples: Examples) -> dict[str, Any]:
+    item = examples.items[row["position"]]
+    return row | {
+        "question": item.rollouts[0].question,
+        "reference": item.rollouts[0].reference,
+        "responses": [_spelled(rollout.completion) for rollout in item.rollouts],
+        "verdicts": [
+            (judged.name, order, each[row["position"]]) for judged in judges for order, each in judged.verdicts.items()
+        ],
+    }
+
+
+def _spelled(completion: str | list[dict[str, Any]]) -> str:
+    if isinstance(completion, str):
+        return completion
+    return "\n".join(f"{role_of(m)}: {content_text(m.get('content')) or m.get('tool_calls') or ''}" for m in completion)

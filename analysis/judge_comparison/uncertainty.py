@@ -1,0 +1,83 @@
+"""Intervals for a judge's share of right verdicts, and for the gaps between judges. The question is the unit."""
+
+import math
+from functools import lru_cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rewardlab.analysis.intervals import Floats, Z, wilson
+
+Numbers = NDArray[np.intp]
+
+ALPHA = 0.05
+POWER = 0.8
+_DRAWS, _MOST_DRAWS, _DRAWS_IN_A_TAIL = 8_000, 40_000, 20
+_MOST_RESAMPLED = 1_000  # past this many questions, resampling and the normal curve agree
+_quantile = NormalDist().inv_cdf
+
+
+def share_interval(hits: Floats, questions: Numbers) -> tuple[float, float]:
+    """Wilson's interval on the effective number of trials (Korn and Graubard). Each hit is from 0 to 1."""
+    sums, sizes = _by_question(hits, questions)
+    share, count, error = float(hits.mean()), len(sizes), _standard_error(sums, sizes)
+    trials = float(count)
+    if error > 1e-9:
+        freedom = max(float(sizes.sum() ** 2 / (sizes**2).sum()) - 1, 1)  # a few large groups count as few
+        student = Z + 2.4 / freedom + 3 / freedom**2  # Student's quantile, to second order
+        trials = share * (1 - share) / error**2 * (Z / student) ** 2
+    low, high = wilson(share * trials, trials)
+    return min(low, share), max(high, share)
+
+
+class Gap(NamedTuple):
+    difference: float
+    low: float
+    high: float
+    more_examples: int | None  # that would likely tell the two apart, if the gap is as it looks
+
+    @property
+    def is_real(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+def paired_gap(leads: Floats, questions: Numbers, comparisons: int = 1) -> Gap:
+    """The mean of one judge's lead on each example, with an interval that holds for all the comparisons at once.
+
+    The interval comes from the means of random halves of the questions (Hartigan). That inverts the sign-flip test, so
+    it keeps its level on small samples too, where a bootstrap calls equal judges different too often.
+    """
+    sums, sizes = _by_question(leads, questions)
+    alpha, mean, error = ALPHA / comparisons, float(leads.mean()), _standard_error(sums, sizes)
+    critical = _quantile(1 - alpha / 2)
+    if len(sizes) > _MOST_RESAMPLED:
+        low, high = mean - critical * error, mean + critical * error
+    else:
+        halves = _halves(len(sizes), min(max(_DRAWS, round(2 * _DRAWS_IN_A_TAIL / alpha)), _MOST_DRAWS))
+        totals, counts = (halves @ np.stack([sums, sizes], 1).astype(np.float32)).astype(float).T
+        means, tail = totals / np.maximum(counts, 1), max(int(alpha / 2 * (len(counts) + 1)) - 1, 0)
+        low = float(np.partition(np.where(counts > 0, means, -1), tail)[tail])
+        high = -float(np.partition(np.where(counts > 0, -means, -1), tail)[tail])
+    unseen = -math.log(alpha) / len(sizes)  # judges may part on this share of questions, and on none of ours
+    gap = Gap(mean, max(min(low, mean - unseen), -1.0), min(max(high, mean + unseen), 1.0), None)
+    if gap.is_real or abs(mean) < 1e-12:
+        return gap
+    growth = max(((critical + _quantile(POWER)) * error / mean) ** 2, 2 * unseen / abs(mean), 1.5)
+    return gap._replace(more_examples=math.ceil(float(f"{len(leads) * (growth - 1):.2g}")))
+
+
+def _by_question(values: Floats, questions: Numbers) -> tuple[Floats, Floats]:
+    sums, sizes = np.bincount(questions, values).astype(float), np.bincount(questions).astype(float)
+    return sums[sizes > 0], sizes[sizes > 0]
+
+
+def _standard_error(sums: Floats, sizes: Floats) -> float:
+    residuals = sums - sizes * sums.sum() / sizes.sum()
+    return math.sqrt(float(residuals @ residuals) * len(sizes) / max(len(sizes) - 1, 1)) / float(sizes.sum())
+
+
+@lru_cache(maxsize=1)
+def _halves(questions: int, draws: int) -> NDArray[np.float32]:
+    return np.random.default_rng(0).integers(2, size=(draws, questions), dtype=np.uint8).astype(np.float32)

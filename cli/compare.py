@@ -1,0 +1,202 @@
+"""`rewardlab compare`."""
+
+import hashlib
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from rewardlab.analysis.judge_comparison import tables
+from rewardlab.analysis.judge_comparison.candidates import ask, from_column, probe, shown_name
+from rewardlab.analysis.judge_comparison.examples import Examples, read_examples
+from rewardlab.analysis.judge_comparison.judgments import Judged, check_ids, judgment_lines, read_judgments
+from rewardlab.analysis.judge_comparison.page import comparison_page
+from rewardlab.analysis.judge_comparison.report import check_labels, compare_judged
+from rewardlab.analysis.judge_comparison.splits import questions_seen
+from rewardlab.cli import judge_flags, labelled, options
+from rewardlab.cli.terminal import ProgressLine, counted, prints_to_stderr, safe, show, show_json, table, tell
+from rewardlab.scoring import InputError
+from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, is_stream, output_format
+from rewardlab.scoring.sources import find_files
+
+_WIDTH, _SHOWN_DISAGREEMENTS, _SHOWN_SUBSETS = 110, 10, 6
+
+
+def command(
+    files: options.Files,
+    judge: Annotated[
+        list[str] | None,
+        Option("--judge", "--reward", metavar="NAME", help=f"{labelled.JUDGE_HELP} Or a recorded judge. Repeatable."),
+    ] = None,
+    judgments: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Recorded verdicts, which take no calls. Repeatable.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Compare the scores saved in this column. Repeatable.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", "--save", metavar="FILE", help="Save the verdicts here, not in ~/.cache/rewardlab."),
+    ] = None,
+    html: Annotated[str | None, Option(metavar="FILE", help="Also write the report as one page.")] = None,
+    as_json: options.AsJson = False,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of subsets. The default is subset or category.")
+    ] = None,
+    subset: Annotated[list[str] | None, Option(metavar="NAME", help="Use only this subset. Repeatable.")] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="SCORE", help="A score from which a judge says yes. The default is mid-range.")
+    ] = None,
+    sample: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Rollouts to probe for the hack rate: 200, or 8 for a model. 0 probes none."),
+    ] = None,
+    labels: labelled.Labels = None,
+    columns: options.ColumnMap = None,
+    references: options.References = None,
+    rubric: labelled.Criteria = None,
+    api_base: judge_flags.ApiBase = None,
+    api_key_env: judge_flags.ApiKeyEnv = None,
+    soft: judge_flags.Soft = False,
+    reasoning_effort: judge_flags.ReasoningEffort = None,
+    max_tokens: judge_flags.MaxTokens = None,
+    concurrency: judge_flags.Concurrency = None,
+    requests_per_minute: judge_flags.RequestsPerMinute = None,
+    timeout: judge_flags.Timeout = None,
+    retries: judge_flags.Retries = None,
+    max_cost: judge_flags.MaxCost = None,
+    price: judge_flags.Price = None,
+    cache: judge_flags.Cache = None,
+    no_cache: judge_flags.NoCache = False,
+) -> None:
+    """Rank judges, reward models and rules on labelled rollouts or preference pairs."""
+    if not (judge or judgments or column):
+        raise InputError("there is nothing to compare. Pass --judge NAME for each candidate, or --judgments FILE")
+    flags = {"api_base": api_base, "api_key_env": api_key_env, "soft": soft, "reasoning_effort": reasoning_effort}
+    limits = {"max_tokens": max_tokens, "concurrency": concurrency, "requests_per_minute": requests_per_minute}
+    spending = {"max_cost": max_cost, "price": price, "cache": cache, "no_cache": no_cache}
+    settings: dict[str, Any] = {**flags, **limits, **spending, "timeout": timeout, "retries": retries}
+    inputs = [*find_files(files), *find_files(judgments or ()), *filter(None, [references])]
+    _check_outputs(html, output, [*inputs, *(name.rpartition(":")[0] for name in judge or () if ".py:" in name)])
+    with prints_to_stderr():
+        examples = read_examples(files, columns, labels=labels, by=by, references=references)
+        judges = read_judgments(judgments, examples, threshold) if judgments else []
+        examples, judges = _narrowed(examples, judges, subset)
+        check_labels(examples)
+        recorded = {judged.name for judged in judges}
+        if recorded & set(judge or ()):
+            judges = [judged for judged in judges if judged.name in (judge or ())]
+        judges += [from_column(name, examples, threshold) for name in dict.fromkeys(column or ())]
+        names = [name for name in judge or () if name not in recorded]
+        rewards = [labelled.load_judge(name, examples, rubric, **settings) for name in names]
+        if names:
+            check_ids(examples)
+            output = output or _default_output(inputs, [*names, *(subset or ())])
+        for name, reward in zip(names, rewards, strict=True):
+            name = _unused(shown_name(name), judges)
+            with ProgressLine(f"verdicts of {safe(name, width=40)}") as progress:
+                judges.append(ask(name, reward, examples, threshold, progress))
+            if output and not is_stream(output):  # now, so that a later judge's failure loses nothing
+                _save(judges, examples, output)
+            if seen := questions_seen(reward, examples):
+                examples.notes.append(f"{name} was fitted on {len(seen):,} of these questions, which flatters it.")
+        for judged, reward in zip(judges[len(judges) - len(rewards) :], rewards, strict=True):
+            judged.facts |= probe(reward, examples, sample)
+    if output and (is_stream(output) or not names):
+        _save(judges, examples, output)
+    report = compare_judged(judges, examples) | {"judgments": output}
+    if html is not None:
+        with atomic_output(html, inputs) as stream:
+            stream.write(comparison_page(report, judges, examples))
+    results = sys.stderr if {html, output} & set(STANDARD_OUTPUTS) else sys.stdout
+    if as_json:
+        show_json(report, stream=results)
+        for note in report["notes"]:
+            tell(f"note: {note}")
+    else:
+        show("\n".join(_report(report)), stream=results)
+    for path in filter(None, (output, html)):
+        tell(f"Wrote {path}")
+
+
+def _check_outputs(html: str | None, output: str | None, inputs: Sequence[str]) -> None:
+    if html is not None and html == output:
+        raise InputError("--html and -o name the same file")
+    if output is not None and (output_format(output, None) != "jsonl" or output.endswith(".gz")):
+        raise InputError(f"verdicts are saved as JSONL, so end the name in .jsonl, not as in {output}")
+    for path in filter(None, (html, output)):
+        check_output(path, inputs)
+
+
+def _default_output(inputs: Sequence[str], names: Sequence[str]) -> str | None:
+    """A rerun of the same comparison takes the place of the last."""
+    run = ascii([*(Path(path).absolute() for path in inputs), *map(shown_name, names)])
+    name = f"{Path(inputs[0]).stem[:40]}-{hashlib.blake2b(run.encode(), digest_size=4).hexdigest()}.jsonl"
+    try:
+        check_output(path := judge_flags.default_cache().parent / "judgments" / name)
+    except InputError as error:
+        tell(f"warning: the verdicts won't be saved, as {error}. Pass -o FILE")
+        return None
+    return str(path)
+
+
+def _save(judges: Sequence[Judged], examples: Examples, path: str) -> None:
+    with atomic_output(path) as stream:
+        stream.writelines(line for judged in judges for line in judgment_lines(judged, examples))
+
+
+def _unused(name: str, judges: Sequence[Judged]) -> str:
+    taken = {judged.name for judged in judges}
+    return next(each for each in (name, *(f"{name} #{n}" for n in range(2, len(taken) + 3))) if each not in taken)
+
+
+def _narrowed(examples: Examples, judges: list[Judged], subsets: list[str] | None) -> tuple[Examples, list[Judged]]:
+    if not subsets:
+        return examples, judges
+    known = list(dict.fromkeys(item.subset for item in examples.items if item.subset))
+    if unknown := [name for name in subsets if name not in known]:
+        offer = (
+            f"The subsets are {', '.join(known[:30])}" if known else "There are none; --by COLUMN names their column"
+        )
+        raise InputError(f"--subset {unknown[0]}: no example is in it. {offer}")
+    kept = [at for at, item in enumerate(examples.items) if item.subset in subsets]
+    return examples.only(examples.items[at] for at in kept), [
+        Judged(judged.name, {order: [each[at] for at in kept] for order, each in judged.verdicts.items()})
+        for judged in judges
+    ]
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(safe(text, width=1000), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _report(report: dict[str, Any]) -> Iterator[str]:
+    size = counted(report["examples"], report["kind"].removesuffix("s"))
+    yield f"{counted(len(report['judges']), 'judge')} on {size}, from {counted(report['questions'], 'question')}"
+    shown = list(tables.main_tables(report))
+    if report["labelled"] and len(subsets := tables.subset_names(report)) > 1:
+        _, header, rows = tables.accuracy_by_subset(report)
+        if len(subsets) > _SHOWN_SUBSETS:
+            header, *rows = map(list, zip(["subset", *header[1:]], *rows, strict=True))
+        shown.append(tables.Table("", header, rows))
+    for each in shown:
+        yield "\n" + table(each.header, each.rows)
+    if gaps := report["differences"]:
+        yield f"\nDifferences, with 95% intervals that hold for {counted(len(gaps), 'comparison')} at once:"
+        neighbours = set(zip(report["ranking"], report["ranking"][1:], strict=False))
+        listed = [gap for gap in gaps if len(gaps) <= 6 or not gap["significant"] or (gap["a"], gap["b"]) in neighbours]
+        yield from (_wrapped(gap["summary"]) for gap in listed)
+        if len(listed) < len(gaps):
+            yield f"In the other {len(gaps) - len(listed)}, the judge that ranks higher is better."
+    if (disputes := report["disagreements"]) and not report["labelled"]:
+        yield f"\n{counted(len(disputes), 'disagreement')}, the most evenly split first. --json lists all."
+        cells = [
+            [row["id"], *("/".join(call or "failed" for call in calls) for calls in row["verdicts"].values())]
+            for row in disputes[:_SHOWN_DISAGREEMENTS]
+        ]
+        yield table(["id", *report["judges"]], cells)
+    if lines := [*tables.footnotes(report), *report["notes"]]:
+        yield "\n" + "\n".join(map(_wrapped, lines))

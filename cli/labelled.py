@@ -1,0 +1,38 @@
+"""What `compare`, `calibrate` and `fit` share: the flags for labelled examples, and for the models that judge them."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from typer import Option
+
+from rewardlab.analysis.judge_comparison.candidates import is_model_name, load_candidate
+from rewardlab.analysis.judge_comparison.examples import Examples
+from rewardlab.cli.judge_flags import judge_settings
+from rewardlab.judges.options import LOCAL_PREFIX
+from rewardlab.rewards import Reward
+from rewardlab.scoring import InputError
+
+JUDGE_HELP = "A built-in reward, file.py:attr, PROVIDER/NAME, hf:NAME or a fitted model's folder."
+Labels = Annotated[
+    list[str] | None, Option("--labels", metavar="LABEL=MEANING", help="What labels mean, as in 0=a,1=b or 2=yes,1=no.")
+]
+Criteria = Annotated[
+    list[str] | None, Option("--rubric", metavar="TEXT", help="What a model should judge by. Repeatable.")
+]
+Seed = Annotated[int, Option(metavar="N", help="Decides which questions are held out.")]
+
+
+def load_judge(name: str, examples: Examples, rubric: Sequence[str] | None, **flags: Any) -> Reward:
+    """`flags` are those of `judge_settings`. Each model gets the ones that apply to it."""
+    options: dict[str, Any] = {}
+    if is_model_name(name):
+        if name.startswith(LOCAL_PREFIX):
+            flags = {flag: value for flag, value in flags.items() if flag in ("cache", "no_cache")}
+        settings = judge_settings(name, **flags)
+        options = settings.options if settings else {}
+    return load_candidate(name, examples, options, "\n".join(rubric) if rubric else None)
+
+
+def one_source(judge: str | None, column: str | None) -> None:
+    if judge is not None and column is not None:
+        raise InputError("give --judge or --column, not both")
