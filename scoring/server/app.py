@@ -1,0 +1,114 @@
+"""The server's routes."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+
+from rewardlab.rewards import Reward, Rollout, Score, TooManyFailures
+from rewardlab.rewards.adapters import for_openrlhf
+from rewardlab.rewards.adapters.adapter import Options
+from rewardlab.scoring.errors import describe
+from rewardlab.scoring.server.admission import OPENRLHF_ROUTES, Admission
+from rewardlab.scoring.server.messages import (
+    Description,
+    Limits,
+    OpenRlhfReply,
+    OpenRlhfRequest,
+    Problem,
+    ScoreReply,
+    ScoreRequest,
+    to_json,
+)
+from rewardlab.scoring.server.monitoring import Metrics
+
+logger = logging.getLogger("rewardlab")
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    code: {"model": Problem, "description": meaning}
+    for code, meaning in {
+        401: "The bearer token is missing or wrong",
+        413: "Too many bytes or rollouts",
+        422: "Not a valid request",
+        429: "The queue is full",
+        500: "The reward raised an error",
+    }.items()
+}
+
+
+def create_app(reward: Reward, token: str | None, limits: Limits, openrlhf: Options) -> FastAPI:
+    # No /docs page, because it loads its scripts from another host.
+    app = FastAPI(title="rewardlab", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
+    metrics, description = Metrics(), Description.of(reward, limits)
+    adapter = None if reward.needs_group else for_openrlhf(reward, **openrlhf)
+    app.add_middleware(Admission, token=token, limits=limits, metrics=metrics)
+
+    async def scored(rollouts: Sequence[Rollout]) -> list[Score]:
+        try:
+            scores = await reward.ascore(rollouts)
+        except Exception as error:
+            logger.exception("reward %r raised %s", reward.name, describe(error))
+            raise HTTPException(500, f"reward {reward.name!r} raised {describe(error)}") from None
+        metrics.count(scores)
+        return scores
+
+    def check_count(count: int) -> None:
+        if count > limits.max_batch:
+            raise HTTPException(413, f"{count} rollouts are over {limits.max_batch}. Send fewer, or raise --max-batch")
+
+    @app.post("/score", response_model=ScoreReply, responses=_REFUSALS)
+    async def score(request: ScoreRequest) -> Response:
+        """Score a batch of rollouts, in order."""
+        check_count(len(request.rollouts))
+        scores = await scored(request.rollouts)
+        rate = sum(score.status == "failed" for score in scores) / max(len(scores), 1)
+        return _json({"format": 1, "scores": scores, "failure_rate": rate, "reward": description})
+
+    @app.post(OPENRLHF_ROUTES[1], include_in_schema=False)
+    @app.post(OPENRLHF_ROUTES[0], response_model=OpenRlhfReply, responses=_REFUSALS)
+    async def remote_reward(request: OpenRlhfRequest, token: str | None = None) -> Response:
+        """OpenRLHF's remote-reward protocol. It sends no header, so the token may be in the URL."""
+        if adapter is None:
+            raise HTTPException(422, f"reward {reward.name!r} needs whole groups, which OpenRLHF does not send")
+        check_count(len(request.query))
+        try:
+            rollouts = adapter.rollouts(request.query, request.prompts, request.labels)
+            return _json(adapter.reply(rollouts, adapter.watch(await scored(rollouts))))
+        except ValueError as error:
+            raise HTTPException(422, str(error)) from None
+        except TooManyFailures as error:
+            logger.error("%s", error)
+            raise HTTPException(500, str(error)) from None
+
+    @app.get("/info")
+    async def info() -> Description:
+        """The served reward, and the server's limits."""
+        return description
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """The only route that needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """Metrics in Prometheus's text format."""
+        return Response(metrics.page(), media_type="text/plain; version=0.0.4")
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return _json({"detail": error.detail}, error.status_code)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        # FastAPI's own answer repeats the whole input.
+        faults = (f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}" for fault in error.errors()[:3])
+        return _json({"detail": "; ".join(faults)}, 422)
+
+    return app
+
+
+def _json(body: object, status: int = 200) -> Response:
+    return Response(to_json(body), status, media_type="application/json")

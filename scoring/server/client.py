@@ -1,0 +1,206 @@
+"""A reward that is scored by `rewardlab serve`."""
+
+import json
+import math
+import os
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr, ValidationError, field_validator
+
+from rewardlab.rewards import Reward, Rollout, Score, Tags
+from rewardlab.rewards.event_loop import LoopThread, gather
+from rewardlab.rewards.rollout import group_positions
+from rewardlab.scoring.errors import ScoringError
+from rewardlab.scoring.server.messages import TOKEN_VARIABLE, Description, ScoreReply, to_json
+
+if TYPE_CHECKING:
+    import aiohttp
+
+_LOOP = LoopThread("rewardlab-remote")
+_ASK_SECONDS = 5.0  # for a description, and before asking a silent server again
+_ENVELOPE = '{{"format":1,"rollouts":[{}]}}'
+_USUAL_TAGS = Tags()
+
+# By URL, and not on the reward, which must compare and pickle by its settings alone.
+_descriptions: dict[str, Description] = {}
+_silent_since: dict[str, float] = {}
+
+
+class _Outage(Exception):
+    pass
+
+
+class RemoteReward(Reward):
+    """Score on a server, whose reward's floor, ceiling and need for groups become this one's.
+
+    A server that can't be reached, or stays busy, fails the scores with no value. A wrong token, or an error in the
+    served reward, raises. A batch is split to fit the server's limits, between groups if they must stay whole.
+    """
+
+    name: str = Field(default="remote", repr=False)
+    url: str
+    token: SecretStr | None = Field(default=None, repr=False)  # by default $REWARDLAB_TOKEN
+    timeout: PositiveFloat = 600.0  # seconds for one request, waits for a busy server included
+    retries: NonNegativeInt = 3  # after a lost connection
+
+    def __init__(self, url: str, token: str | None = None, **settings: Any) -> None:
+        try:
+            super().__init__(**{"url": url, "token": token, **settings})
+        except ValidationError as error:  # its text would repeat a URL that holds a token
+            raise ValueError("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())) from None
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_bare_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("give the server's address, as in http://127.0.0.1:8000")
+        if parts.query or parts.fragment or parts.username or parts.password:
+            raise ValueError("give the address alone, and the token as token=...")
+        return url.rstrip("/").removesuffix("/score")
+
+    @property
+    def is_async(self) -> bool:
+        return True
+
+    @property
+    def floor(self) -> float | None:
+        return served.floor if (served := self._served()) else None
+
+    @property
+    def ceiling(self) -> float | None:
+        return served.ceiling if (served := self._served()) else None
+
+    @property
+    def needs_group(self) -> bool:
+        return served.needs_group if (served := self._served()) else False
+
+    @property
+    def scores_turns(self) -> bool:
+        return served.scores_turns if (served := self._served()) else False
+
+    async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
+        texts = [_spelled(rollout) for rollout in rollouts]
+        async with self._session() as session:
+            try:
+                served = _descriptions.get(self.url) or await self._describe(session, self.retries, self.timeout)
+            except _Outage as outage:
+                return [Score(value=None, status="failed", reason=str(outage))] * len(rollouts)
+            keys = (rollout.group for rollout in rollouts) if served.needs_group else range(len(rollouts))
+            batches = list(_packed(group_positions(keys), texts, served))
+            scored = await gather(self._post(session, [texts[at] for at in batch], served) for batch in batches)
+        placed = {at: score for pair in zip(batches, scored, strict=True) for at, score in zip(*pair, strict=True)}
+        return [placed[at] for at in range(len(rollouts))]
+
+    def _served(self) -> Description | None:
+        async def ask() -> None:
+            async with self._session() as session:
+                await self._describe(session, 0, _ASK_SECONDS)
+
+        if self.url not in _descriptions and time.monotonic() - _silent_since.get(self.url, -math.inf) > _ASK_SECONDS:
+            try:
+                _LOOP.run(ask())
+            except _Outage:
+                return None
+        return _descriptions.get(self.url)
+
+    async def _describe(self, session: "aiohttp.ClientSession", retries: int, seconds: float) -> Description:
+        try:
+            reply = await self._request(session, "/info", None, retries, seconds)
+        except _Outage:
+            _silent_since[self.url] = time.monotonic()
+            raise
+        served = _descriptions[self.url] = Description.model_validate(reply)
+        return served
+
+    async def _post(self, session: "aiohttp.ClientSession", texts: list[str], served: Description) -> list[Score]:
+        body = _ENVELOPE.format(",".join(texts)).encode()
+        if len(body) > served.limits.max_bytes:
+            cause = f"{len(body)} bytes that can't be split are over the server's --max-bytes"
+            if len(texts) > 1 or served.floor is None:
+                raise ScoringError(f"{self.url}: {cause}")
+            return [Score(value=served.floor, status="failed", reason=cause)]  # the policy can cause this
+        try:
+            reply = ScoreReply.model_validate(await self._request(session, "/score", body, self.retries, self.timeout))
+        except _Outage as outage:
+            return [Score(value=None, status="failed", reason=str(outage))] * len(texts)
+        except ScoringError:
+            _descriptions.pop(self.url, None)  # another server may have taken the address
+            raise
+        _descriptions[self.url] = reply.reward
+        return reply.scores
+
+    def _session(self) -> "aiohttp.ClientSession":
+        """One for each batch, because a session belongs to one event loop and a reward is called from any."""
+        import aiohttp
+
+        token = (self.token.get_secret_value() if self.token else os.environ.get(TOKEN_VARIABLE, "")).strip()
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        timeout = aiohttp.ClientTimeout(sock_connect=10)
+        return aiohttp.ClientSession(headers=headers, timeout=timeout, connector=aiohttp.TCPConnector(limit=8))
+
+    async def _request(
+        self, session: "aiohttp.ClientSession", route: str, body: bytes | None, retries: int, seconds: float
+    ) -> Any:
+        import asyncio
+        import io
+
+        import aiohttp
+
+        method, losses, waits = "GET" if body is None else "POST", 0, 0
+        try:
+            async with asyncio.timeout(seconds):
+                while True:
+                    try:
+                        data = None if body is None else io.BytesIO(body)
+                        async with session.request(method, self.url + route, data=data, allow_redirects=False) as reply:
+                            status, text = reply.status, await reply.read()
+                        if status not in (408, 429, 502, 503, 504):
+                            return self._read(status, text)
+                        cause = f"HTTP {status}"
+                    except (aiohttp.ClientError, OSError) as error:
+                        status, cause = 0, str(error) or type(error).__name__
+                    losses += status != 429
+                    if losses > retries:
+                        raise _Outage(f"{self.url} can't be reached: {cause}")
+                    await asyncio.sleep(min(0.2 * 2**waits, 2) * random.uniform(0.5, 1))
+                    waits = min(waits + 1, 4)
+        except TimeoutError:
+            raise _Outage(f"{self.url} gave no scores within {seconds:g} s") from None
+
+    def _read(self, status: int, text: bytes) -> Any:
+        try:
+            reply = json.loads(text)
+        except ValueError:
+            reply = None
+        if status == 401:
+            raise ScoringError(f"{self.url} refused the token (401). Pass token=..., or set {TOKEN_VARIABLE}")
+        if not isinstance(reply, dict) or status == 404 or (status == 200 and reply.get("format") != 1):
+            raise ScoringError(f"{self.url} is not a rewardlab server of this version (HTTP {status})")
+        if status != 200:
+            raise ScoringError(f"{self.url} answered {status}: {reply.get('detail')}")
+        return reply
+
+
+def _spelled(rollout: Rollout) -> str:
+    fields = {name: getattr(rollout, name) for name in Rollout.model_fields if name != "tags"}
+    return to_json(fields if rollout.tags == _USUAL_TAGS else fields | {"tags": asdict(rollout.tags)})
+
+
+def _packed(units: list[list[int]], texts: list[str], served: Description) -> Iterator[list[int]]:
+    """Fill requests with whole units. The texts are ASCII, so their lengths are bytes."""
+    batch: list[int] = []
+    size = len(_ENVELOPE)
+    for unit in units:
+        added = sum(len(texts[at]) + 1 for at in unit)
+        if batch and (size + added > served.limits.max_bytes or len(batch) + len(unit) > served.limits.max_batch):
+            yield batch
+            batch, size = [], len(_ENVELOPE)
+        batch += unit
+        size += added
+    yield batch

@@ -1,0 +1,37 @@
+"""The server's Prometheus metrics. No label comes from a request, so their number is bounded."""
+
+from collections import Counter as Tally
+from collections.abc import Sequence
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+
+from rewardlab.rewards.score import Score, Status, total_usage
+
+_SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 180)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        own = self._registry = CollectorRegistry()
+        self.requests = Counter("rewardlab_requests", "Scoring requests answered.", ["route", "code"], registry=own)
+        self.seconds = Histogram("rewardlab_request_seconds", "Time to answer.", buckets=_SECONDS, registry=own)
+        self.queue = Gauge("rewardlab_requests_in_progress", "Requests that count against the queue.", registry=own)
+        self._rollouts = Counter("rewardlab_rollouts", "Rollouts scored.", ["status"], registry=own)
+        self._calls = Counter("rewardlab_judge_calls", "Requests that a judge answered.", registry=own)
+        self._tokens = Counter("rewardlab_judge_tokens", "A judge's tokens.", ["direction"], registry=own)
+        self._cost = Counter("rewardlab_judge_cost_dollars", "A judge's cost, where it is known.", registry=own)
+        for status in get_args(Status):
+            self._rollouts.labels(status)
+
+    def count(self, scores: Sequence[Score]) -> None:
+        for status, count in Tally(score.status for score in scores).items():
+            self._rollouts.labels(status).inc(count)
+        if usage := total_usage(scores):
+            self._calls.inc(usage.calls)
+            self._tokens.labels("input").inc(usage.input_tokens)
+            self._tokens.labels("output").inc(usage.output_tokens)
+            self._cost.inc(sum(score.usage.cost or 0.0 for score in scores if score.usage))
+
+    def page(self) -> bytes:
+        return generate_latest(self._registry)

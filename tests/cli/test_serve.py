@@ -1,0 +1,110 @@
+import json
+import re
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+
+from rewardlab.cli.main import main
+from rewardlab.rewards import Rollout
+from rewardlab.scoring import RemoteReward
+
+SLOW = """
+import pathlib, time
+
+def slow(rollout):
+    pathlib.Path("entered").touch()
+    while not pathlib.Path("released").exists():
+        time.sleep(0.02)
+    return 1
+"""
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.delenv("REWARDLAB_TOKEN", raising=False)
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+
+        def run(*flags):
+            command = [sys.executable, "-m", "rewardlab.cli.main", "serve", "--port", "0", *flags]
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process, int(re.search(r"http://127\.0\.0\.1:(\d+)", process.stdout.readline())[1])
+
+        yield run
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_closed(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
+
+
+def test_sigterm_finishes_what_is_in_progress(start):
+    Path("mine.py").write_text(SLOW)
+    process, port = start("--reward", "mine.py:slow")
+    with ThreadPoolExecutor() as pool:
+        pending = pool.submit(RemoteReward(f"http://127.0.0.1:{port}", retries=0, timeout=60), Rollout(completion="4"))
+        wait_until(Path("entered").exists)
+        process.terminate()
+        wait_until(lambda: is_closed(port))
+        Path("released").touch()
+        assert pending.result().value == 1
+    assert process.wait(30) == 0
+
+
+def test_a_token_in_the_url_is_never_logged(start):
+    Path("mine.py").write_text("def broken(rollout):\n    return 1 / len(rollout.final_text)\n")
+    process, port = start("--reward", "mine.py:broken", "--token", "sesame")
+    statuses = []
+    for route, query in [("/openrlhf", "q4"), ("/openrlhf", "q"), ("/openrlhf", 4), ("/openrlhf/", "q4")]:
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("POST", route + "?token=sesame", json.dumps({"query": [query], "prompts": ["q"]}))
+        statuses.append(connection.getresponse().status)
+        connection.close()
+    process.terminate()
+    log = process.stdout.read()
+    assert statuses == [200, 500, 422, 401]
+    assert "ZeroDivisionError" in log
+    assert "sesame" not in log
+
+
+def test_the_documented_client_runs(start):
+    _, port = start("--reward", "math", "--reward", "boxed-format=0.2")
+    page = (Path(__file__).parents[2] / "docs" / "server.md").read_text("utf-8")
+    (snippet,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(snippet.replace(":8000", f":{port}"), names := {})
+    assert names["score"].value == 1.2
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--host", "0.0.0.0"], "needs a token"),
+        (["--host", "::", "--token", " "], "needs a token"),
+        (["--host", ""], "needs a token"),
+        (["--token", "a&b"], "letters, digits"),
+        (["--reward", "maths"], "Did you mean math?"),
+        ([], "another --port"),
+    ],
+)
+def test_it_does_not_start_with(flags, cause, capsys, monkeypatch):
+    monkeypatch.delenv("REWARDLAB_TOKEN", raising=False)
+    # The port is taken, so that a broken check still opens nothing.
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SystemExit) as stopped:
+        main(["serve", "--port", str(taken.getsockname()[1]), *flags])
+    assert (stopped.value.code, cause in capsys.readouterr().err) == (2, True)
