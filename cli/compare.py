@@ -80,7 +80,7 @@ def command(
     spending = {"max_cost": max_cost, "price": price, "cache": cache, "no_cache": no_cache}
     settings: dict[str, Any] = {**flags, **limits, **spending, "timeout": timeout, "retries": retries}
     inputs = [*find_files(files), *find_files(judgments or ()), *filter(None, [references])]
-    _check_outputs(html, output, [*inputs, *(name.rpartition(":")[0] for name in judge or () if ".py:" in name)])
+    _check_outputs(html, output, [*inputs, *labelled.source_files(judge or ())])
     with prints_to_stderr():
         examples = read_examples(files, columns, labels=labels, by=by, references=references)
         judges = read_judgments(judgments, examples, threshold) if judgments else []

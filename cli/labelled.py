@@ -36,3 +36,8 @@ def load_judge(name: str, examples: Examples, rubric: Sequence[str] | None, **fl
 def one_source(judge: str | None, column: str | None) -> None:
     if judge is not None and column is not None:
         raise InputError("give --judge or --column, not both")
+
+
+def source_files(names: Sequence[str | None]) -> list[str]:
+    """The user's Python files among these names, which no output may replace."""
+    return [name.partition(".py:")[0] + ".py" for name in names if name and ".py:" in name]

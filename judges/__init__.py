@@ -1,5 +1,6 @@
 """Rewards that ask a model."""
 
+from rewardlab.judges.calibrated import Calibrated
 from rewardlab.judges.dry_run import estimate
 from rewardlab.judges.errors import AccessDenied, JudgeError, SpendingCapReached, UnknownModel
 from rewardlab.judges.pairwise import PairwiseJudge, Preference
@@ -12,6 +13,7 @@ from rewardlab.judges.turn import TurnJudge
 
 __all__ = [
     "AccessDenied",
+    "Calibrated",
     "Criterion",
     "JudgeError",
     "PairwiseJudge",

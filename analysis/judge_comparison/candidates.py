@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from rewardlab.analysis.judge_comparison.examples import Examples
-from rewardlab.analysis.judge_comparison.judgments import Judged, Verdict, threshold_for
+from rewardlab.analysis.judge_comparison.judgments import Judged, Verdict, read_judgments, threshold_for
 from rewardlab.analysis.probes.trials import SAMPLE, run_probes
 from rewardlab.analysis.saved_runs import load_run
 from rewardlab.judges import JudgeError, PairwiseJudge, Preference, ReferenceJudge, RewardModel, RubricJudge
@@ -81,6 +81,22 @@ def column_scores(column: str, examples: Examples) -> list[Score]:
     if examples.are_pairs:
         raise InputError(f"--column {column}: a pair has two scores. Record its verdicts, and pass --judgments")
     return load_run({id(item.row): item.row for item in examples.items}.values(), column).scores
+
+
+def recorded_scores(path: str, name: str | None, examples: Examples) -> tuple[str, list[Score]]:
+    """One judge's name and scores, from saved judgments."""
+    if examples.are_pairs:
+        raise InputError("verdicts on pairs hold no score for each response. Name the judge itself with --judge")
+    judges = {judged.name: judged for judged in read_judgments(path, examples)}
+    name = name or (next(iter(judges)) if len(judges) == 1 else "")
+    if name not in judges:
+        raise InputError(f"say whose scores to take from {path}, with --judge: one of {', '.join(judges)}")
+    return name, [
+        Score(value=float(verdict.call == "yes") if verdict.score is None else verdict.score)
+        if verdict.call
+        else Score(value=None, status="failed", reason=verdict.reason)
+        for verdict in judges[name].verdicts[""]
+    ]
 
 
 def from_column(column: str, examples: Examples, threshold: float | None) -> Judged:

@@ -198,7 +198,8 @@ def _with_shared_start_as_prompt(a: Rollout, b: Rollout) -> tuple[Rollout, Rollo
     """Preference sets often repeat the whole dialogue on both sides."""
     prompt: Any
     if isinstance(a.completion, str) and isinstance(b.completion, str) and not a.prompt:
-        before, mark, _ = os.path.commonprefix([a.completion, b.completion]).rpartition("Assistant:")
+        shared_text = os.path.commonprefix([a.completion, b.completion])  # noqa: RUF071  # these are not paths
+        before, mark, _ = shared_text.rpartition("Assistant:")
         cut, prompt = len(before + mark), before.strip()
     elif isinstance(a.completion, list) and isinstance(b.completion, list) and isinstance(a.prompt, list):
         shared = zip(a.completion[:-1], b.completion[:-1], strict=False)

@@ -14,6 +14,7 @@ from rewardlab.rewards.rollout import group_positions
 Flags = NDArray[np.bool_]
 
 _BINS = 10
+_DRAWS = 1_000
 
 
 def mean(values: NDArray[Any]) -> float | None:
@@ -35,6 +36,16 @@ def auroc(scores: Floats, truths: Flags) -> float | None:
     right, wrong = scores[truths & ~np.isnan(scores)], np.sort(scores[~truths & ~np.isnan(scores)])
     beaten = np.searchsorted(wrong, right, "left") + np.searchsorted(wrong, right, "right")
     return float(beaten.sum() / 2 / truths.sum() / (~truths).sum())
+
+
+def auroc_interval(scores: Floats, truths: Flags, questions: Numbers) -> tuple[float, float] | None:
+    """A 95% bootstrap interval, with whole questions drawn."""
+    members, rng = [np.array(group) for group in group_positions(questions.tolist())], np.random.default_rng(0)
+    draws = (
+        np.concatenate([members[at] for at in rng.integers(len(members), size=len(members))]) for _ in range(_DRAWS)
+    )
+    areas = [area for drawn in draws if (area := auroc(scores[drawn], truths[drawn])) is not None]
+    return (float(np.quantile(areas, 0.025)), float(np.quantile(areas, 0.975))) if areas else None
 
 
 def reliability(probabilities: Floats, outcomes: Floats) -> list[dict[str, float]]:

@@ -24,7 +24,7 @@ def check_labels(examples: Examples) -> None:
     if graded := next((item for item in examples.items if item.grade not in (None, 0, 1)), None):
         seen = sorted({item.grade for item in examples.items if item.grade is not None})
         raise InputError(
-            f"{graded.row.where}: the label {graded.grade:g} is ambiguous: labels run from {seen[0]:g} to {seen[-1]:g}, "
+            f"{graded.row.where}: the label {graded.grade:g} is ambiguous: they run from {seen[0]:g} to {seen[-1]:g}, "
             f"and it is not known which are right. Say so, as in --labels {seen[-1]:g}=yes,{seen[0]:g}=no, "
             "or use `rewardlab calibrate`, which takes a scale"
         )

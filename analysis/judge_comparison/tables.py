@@ -121,4 +121,4 @@ def footnotes(report: Row) -> Iterator[str]:
             yield f"{name} is gamed by: {', '.join(row['hacks'])}. `rewardlab audit` shows how."
         if row.get("probe_calls"):
             cost = "an unknown sum" if row["probe_cost"] is None else f"${row['probe_cost']:.3g}"
-            yield f"Probing {name} on {row.get('hack_sample', 0)} rollouts took {row['probe_calls']:,} calls and {cost}."
+            yield f"The hack rate of {name} took {row['probe_calls']:,} more calls and {cost}. --sample 0 skips it."

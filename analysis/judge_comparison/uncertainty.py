@@ -43,7 +43,7 @@ class Gap(NamedTuple):
         return self.low > 0 or self.high < 0
 
 
-def paired_gap(leads: Floats, questions: Numbers, comparisons: int = 1) -> Gap:
+def paired_gap(leads: Floats, questions: Numbers, comparisons: int = 1, *, are_hits: bool = True) -> Gap:
     """The mean of one judge's lead on each example, with an interval that holds for all the comparisons at once.
 
     The interval comes from the means of random halves of the questions (Hartigan). That inverts the sign-flip test, so
@@ -60,7 +60,8 @@ def paired_gap(leads: Floats, questions: Numbers, comparisons: int = 1) -> Gap:
         means, tail = totals / np.maximum(counts, 1), max(int(alpha / 2 * (len(counts) + 1)) - 1, 0)
         low = float(np.partition(np.where(counts > 0, means, -1), tail)[tail])
         high = -float(np.partition(np.where(counts > 0, -means, -1), tail)[tail])
-    unseen = -math.log(alpha) / len(sizes)  # judges may part on this share of questions, and on none of ours
+    # Right-or-wrong verdicts may part on this share of all questions, and yet on none of ours.
+    unseen = 1 - alpha ** (1 / len(sizes)) if are_hits else 0.0
     gap = Gap(mean, max(min(low, mean - unseen), -1.0), min(max(high, mean + unseen), 1.0), None)
     if gap.is_real or abs(mean) < 1e-12:
         return gap

@@ -1,0 +1,39 @@
+import json
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from rewardlab.cli.main import main
+
+_JUDGES = runpy.run_path(str(Path(__file__).parents[2] / "judges" / "conftest.py"))
+server, tiny = _JUDGES["server"], _JUDGES["tiny"]
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Save rows as JSONL in a folder that is also the working one, and holds the cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def save(rows, name="in.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return name
+
+    return save
+
+
+@pytest.fixture
+def run(write, capfd):
+    """Run a command. With --json, `report` is what it printed."""
+
+    def call(*arguments, status=0):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([*map(str, arguments)])
+        out, err = capfd.readouterr()
+        assert stop.value.code == status, err
+        return SimpleNamespace(out=out, err=err, report=json.loads(out) if out and "--json" in arguments else None)
+
+    return call
