@@ -1,0 +1,154 @@
+"""`rewardlab fit`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from rewardlab.analysis.judge_comparison.calibrating import scale_of
+from rewardlab.analysis.judge_comparison.candidates import column_scores, recorded_scores, scores_of
+from rewardlab.analysis.judge_comparison.distilling import Loss, check_folder, fit, relabelled
+from rewardlab.analysis.judge_comparison.examples import read_examples
+from rewardlab.cli import judge_flags, labelled, options
+from rewardlab.cli.terminal import ProgressLine, counted, percent, prints_to_stderr, show, show_json, table, tell
+from rewardlab.judges import UnknownModel
+from rewardlab.judges.fitting import FitSettings
+from rewardlab.judges.pretrained import Pretrained
+from rewardlab.rewards.extras import require
+from rewardlab.scoring import InputError
+
+_LOSSES: dict[str | None, Loss | None] = {None: None, "bradley-terry": "bradley-terry", "regression": "regression"}
+
+
+def command(
+    files: options.Files,
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to save it, for `RewardModel`.")],
+    model: Annotated[
+        str, Option("--model", "--base", metavar="NAME", help="The Hugging Face encoder or decoder to start from.")
+    ] = "sentence-transformers/all-MiniLM-L6-v2",
+    loss: Annotated[
+        str | None, Option(metavar="NAME", help="bradley-terry, the default for pairs; or regression, for rollouts.")
+    ] = None,
+    judge: Annotated[
+        str | None, Option("--judge", "--reward", metavar="NAME", help=f"Learn its scores. {labelled.JUDGE_HELP}")
+    ] = None,
+    column: options.SavedColumn = None,
+    judgments: Annotated[
+        str | None, Option(metavar="FILE", help="Learn the scores that `compare` saved; --judge picks whose.")
+    ] = None,
+    held_out: Annotated[float, Option(metavar="SHARE", help="The share of questions to test on.")] = 0.2,
+    epochs: Annotated[
+        int | None, Option(min=1, metavar="N", help="The default is as many as give 120 steps, from 1 to 8.")
+    ] = None,
+    batch_size: Annotated[int, Option(min=1, metavar="N")] = 16,
+    learning_rate: Annotated[
+        float | None, Option("--learning-rate", "--lr", metavar="RATE", help="The default is 0.04 / the model's width.")
+    ] = None,
+    max_minutes: Annotated[float | None, Option(metavar="N", help="End the training within this time.")] = None,
+    max_tokens: Annotated[
+        int | None, Option(min=8, metavar="N", help="A longer rollout gets the floor. The default is the context.")
+    ] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="The default is a GPU, if there is one.")] = None,
+    seed: labelled.Seed = 0,
+    as_json: options.AsJson = False,
+    labels: labelled.Labels = None,
+    columns: options.ColumnMap = None,
+    references: options.References = None,
+    rubric: labelled.Criteria = None,
+    api_base: judge_flags.ApiBase = None,
+    api_key_env: judge_flags.ApiKeyEnv = None,
+    soft: judge_flags.Soft = False,
+    concurrency: judge_flags.Concurrency = None,
+    max_cost: judge_flags.MaxCost = None,
+    price: judge_flags.Price = None,
+    cache: judge_flags.Cache = None,
+    no_cache: judge_flags.NoCache = False,
+) -> None:
+    """Train a reward model on preference pairs, on labels, or on a costly judge's scores."""
+    if loss not in _LOSSES:
+        raise InputError(f"--loss {loss}: use bradley-terry or regression")
+    if not 0 < held_out < 1:
+        raise InputError(f"--held-out {held_out:g}: give a share between 0 and 1, as in 0.2")
+    for flag, number in (("--learning-rate", learning_rate), ("--max-minutes", max_minutes)):
+        if number is not None and not number > 0:
+            raise InputError(f"{flag} must be more than 0")
+    labelled.one_source(judge or judgments, column)
+    if Path(model.removeprefix("hf:")).expanduser().resolve() == output.resolve():
+        raise InputError(f"{output} is the model to start from, which is never overwritten. Choose another folder")
+    flags = {"api_base": api_base, "api_key_env": api_key_env, "soft": soft, "concurrency": concurrency}
+    spending = {"max_cost": max_cost, "price": price, "cache": cache, "no_cache": no_cache}
+    settings = FitSettings(epochs, batch_size, learning_rate, max_minutes, max_tokens, seed, device)
+    with prints_to_stderr():
+        examples, taught = read_examples(files, columns, labels=labels, references=references), None
+        if not (judge or judgments or column):
+            scale_of(examples.grades)
+        check_folder(output)
+        _check_model(model, device)  # before any judge is paid
+        if judgments is not None:
+            taught = relabelled(examples, recorded_scores(judgments, judge, examples)[1])
+        elif column is not None:
+            taught = relabelled(examples, column_scores(column, examples))
+        elif judge is not None:
+            with ProgressLine("rollouts scored") as progress:
+                teacher = labelled.load_judge(judge, examples, rubric, **flags, **spending)
+                taught = relabelled(examples, scores_of(teacher, examples, progress))
+        with ProgressLine("steps") as progress:
+            report = fit(
+                model,
+                examples,
+                output,
+                settings,
+                taught=taught,
+                loss=_LOSSES[loss],
+                held_out=held_out,
+                progress=progress,
+            )
+    if as_json:
+        show_json(report | {"output": str(output)})
+    else:
+        show("\n".join(_report(report)))
+    tell(f"Wrote {output}. Use it as RewardModel({str(output)!r})")
+
+
+def _check_model(name: str, device: str | None) -> None:
+    require("torch", extra="train")
+    logs = require("transformers", extra="train").utils.logging
+    logs.set_verbosity_error()  # it would warn that the head is new, which is the point
+    logs.disable_progress_bar()
+    try:
+        source = Pretrained(name, device)
+        source.context, source.device  # noqa: B018
+    except UnknownModel as error:
+        raise InputError(str(error)) from None
+
+
+def _report(report: dict[str, Any]) -> Iterator[str]:
+    training = report["training"]
+    yield (
+        f"Fitted {report['base']} by {report['loss']} on {counted(training['examples'], 'example')} of "
+        f"{counted(training['questions'], 'question')}: {counted(training['steps'], 'step')} "
+        f"in {training['seconds']:.0f} s"
+    )
+    for key, title in (("held_out", "Held out"), ("held_out_against_judge", "Held out, against the judge's scores")):
+        if tested := report.get(key):
+            yield f"\n{title}: {counted(tested['examples'], 'example')} of {counted(tested['questions'], 'question')}"
+            rows = {name: dict(_cells(tested[name])) for name in ("model", "length", "majority_vote") if name in tested}
+            yield table(["", *rows["model"]], ([name.replace("_", " "), *row.values()] for name, row in rows.items()))
+            if best := tested["model"].get("best_of_n"):
+                yield f"A random pick gets {percent(best['random'])}, and a perfect one {percent(best['oracle'])}."
+    yield from report["notes"]
+
+
+def _cells(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    def share(value: float, interval: tuple[float, float]) -> str:
+        return f"{percent(value)} ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})"
+
+    if "accuracy" in row:
+        yield "accuracy (95% interval)", share(row["accuracy"], row["accuracy_interval"])
+    if row.get("auroc_interval"):
+        yield "AUROC (95% interval)", "{:.3f} ({:.3f}-{:.3f})".format(row["auroc"], *row["auroc_interval"])
+    if best := row.get("best_of_n"):
+        yield f"best of {best['n']}", share(best["accuracy"], best["interval"])
+    if "rank_correlation" in row:
+        yield "rank correlation", "-" if row["rank_correlation"] is None else f"{row['rank_correlation']:.3f}"
