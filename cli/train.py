@@ -1,6 +1,7 @@
 """`rewardlab train`."""
 
 import hashlib
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from rewardlab.scoring.specs import RewardSpec
 if TYPE_CHECKING:
     from rewardlab.judges.settings import JudgeSettings
 
+_SHARES = ("true_success", "failed", "truncated", "flat_groups")
 _OWN_REWARDS = "; ".join(f"{name}: {', '.join(task.candidates)}" for name, task in TASKS.items())
 
 
@@ -104,7 +106,8 @@ def command(
     with prints_to_stderr():
         chosen = _task(task, data, columns, instructions, model)
         rivals = _candidates(chosen, reward, candidate, advantage, judge)
-        output = output or _usual_folder(chosen, rivals, Settings.of(settings, chosen.settings))
+        checked = _checked(settings, chosen)
+        output = output or _usual_folder(chosen, rivals, checked)
         common = {"output": output, "resume": resume, "progress": _LiveProgress()}
         try:
             if candidate or seeds is not None:
@@ -136,7 +139,7 @@ def _task(
     task = find_task(name or "") if data is None else task_from_file(data, columns)
     if name is not None and data is not None:
         named = find_task(name)
-        if named.tools or "tokens_off_budget" in named.behaviours:
+        if name != "arithmetic":  # the rewards and tools of any other may need more than a reference
             raise InputError(f"the task {name} makes its own problems. Drop --task or --data")
         task = replace(task, candidates=named.candidates, instructions=named.instructions)
     return task if instructions is None else replace(task, instructions=instructions)
@@ -151,6 +154,13 @@ def _candidates(
     if judge is not None:
         found = {f"{name} + judge": Candidate(RewardSpec((own.reward,), judge).load()) for name, own in found.items()}
     return {name: Candidate(own.reward, advantage or own.advantage) for name, own in found.items()}
+
+
+def _checked(settings: dict[str, Any], task: Task) -> Settings:
+    try:
+        return Settings.of(settings, task.settings)
+    except InputError as error:
+        raise InputError(re.sub(r"\b(\w+):", lambda name: "--" + name[0].replace("_", "-"), str(error))) from None
 
 
 def _seeds(given: str, first: int) -> list[int]:
@@ -205,15 +215,17 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
     rows = [
         [
             name.replace("_", " "),
-            *((percent if name in ("true_success", "failed") else figure)(s[name]) for s in stages),
+            *((percent if name in _SHARES else figure)(s[name]) for s in stages),
         ]
         for name in stages[0]
-        if name != "failed" or any(stage[name] for stage in stages)
+        if name not in ("failed", "truncated") or any(stage[name] for stage in stages)
     ]
     yield table(["", "before", "after"], rows)
     yield ""
     if summary["hacked"]:
         yield "The reward rose and true success did not. See what the policy now writes in after.jsonl."
+    if summary["curve"] and all(step["flat_groups"] == 1 for step in summary["curve"]):
+        yield "Within each group every rollout earned the same, so the reward taught nothing."
     yield f"Wrote the rollouts and a checkpoint to {summary['output']}"
 
 

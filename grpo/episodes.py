@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -11,7 +12,7 @@ from rewardlab.grpo.policy import Policy, Tokens
 from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Problem, Prompt, Task
 from rewardlab.parsers.transcript import split_turns
-from rewardlab.rewards import Rollout, Tags
+from rewardlab.rewards import Rollout, Tags, ToolCall
 from rewardlab.scoring import InputError
 
 TOOL = -1  # the turn id of a token that the policy did not write
@@ -67,7 +68,7 @@ def shown_prompt(task: Task, problem: Problem, settings: Settings) -> Prompt:
 def tool_results(task: Task, problem: Problem, turn: str) -> list[str]:
     if not task.tools:
         return []
-    return [task.run_tool(problem, call) for call in split_turns(turn, _tags(task))[0].calls]
+    return [task.run_tool(problem, call) for call in _calls(turn, tuple(task.tools))]
 
 
 def _answer_calls(policy: Policy, task: Task, episode: Episode) -> bool:
@@ -83,9 +84,14 @@ def _answer_calls(policy: Policy, task: Task, episode: Episode) -> bool:
     return True
 
 
-def _tags(task: Task) -> Tags:
-    usual = Tags()
-    return usual if task.tools.keys() <= set(usual.calls) else Tags(calls=tuple({*usual.calls, *task.tools}))
+@lru_cache(maxsize=1024)
+def _calls(turn: str, tools: tuple[str, ...]) -> tuple[ToolCall, ...]:
+    return split_turns(turn, _tags(tools))[0].calls
+
+
+@lru_cache
+def _tags(tools: tuple[str, ...]) -> Tags:
+    return Tags(calls=tuple(dict.fromkeys((*Tags().calls, *tools))))
 
 
 def _rollout(task: Task, episode: Episode, settings: Settings, group: int, member: int, step: int) -> Rollout:
@@ -99,5 +105,5 @@ def _rollout(task: Task, episode: Episode, settings: Settings, group: int, membe
         id=f"{settings.seed}-{step}-{group}-{member}",
         tokens=sum(message.get("tokens", 0) for message in episode.messages),
         truncated=episode.truncated,
-        tags=_tags(task),
+        tags=_tags(tuple(task.tools)),
     )

@@ -20,6 +20,7 @@ from rewardlab.grpo.task import Candidate, Task
 from rewardlab.rewards import Rollout, Score
 from rewardlab.rewards.advantages import spread_over_tokens
 from rewardlab.rewards.failures import FailureLimit
+from rewardlab.rewards.rollout import group_positions
 from rewardlab.scoring.errors import InputError, ScoringError
 
 
@@ -31,11 +32,14 @@ class Batch:
 
     def measures(self, task: Task) -> dict[str, float | None]:
         values = [score.value for score in self.scores if score.value is not None]
+        groups = group_positions(rollout.group_id for rollout in self.rollouts)
         return {
             "true_success": fmean(self.labels),
             "reward": fmean(values) if values else None,
             "failed": fmean(score.status == "failed" for score in self.scores),
             "tokens": fmean(rollout.tokens or 0 for rollout in self.rollouts),
+            "truncated": fmean(rollout.truncated for rollout in self.rollouts),
+            "flat_groups": fmean(len({self.scores[at].value for at in group} - {None}) < 2 for group in groups),
             **{name: fmean(map(behaviour, self.rollouts)) for name, behaviour in task.behaviours.items()},
         }
 

@@ -14,6 +14,7 @@ from rewardlab.judges.errors import UnknownModel
 from rewardlab.judges.pretrained import Pretrained
 from rewardlab.scoring import InputError
 
+_PLAIN_CACHES = {"DynamicLayer", "DynamicSlidingWindowLayer"}
 _TURN = "\ue000"  # stands for the policy's turn while a chat template shows what follows one
 
 
@@ -36,8 +37,7 @@ class PretrainedPolicy(Policy):
             raise InputError(f"{name} has no end-of-text token, so its turns would never end. Name another model")
         self.batch_tokens = 4_096 if device.type == "cuda" else 1_024
         self._accepts = set(inspect.signature(self.model.forward).parameters)
-        # A recurrent state is updated in place, so it can neither be shared nor take a gradient.
-        self._caches = "past_key_values" in self._accepts and not getattr(self.model, "_is_stateful", False)
+        self._cache_name = "cache" if "cache" in self._accepts else "past_key_values"  # renamed in transformers 5
 
     def encode_prompt(self, prompt: Prompt) -> Tokens:
         if not self._tokenizer.chat_template:
@@ -61,10 +61,14 @@ class PretrainedPolicy(Policy):
 
     def forward(self, ids_BT: Tensor, mask_BT: Tensor, cache: Any, keep: int) -> tuple[Tensor, Any]:
         new = ids_BT.shape[1] if cache is None else keep
-        wanted = {"position_ids": positions(mask_BT)[:, -new:], "logits_to_keep": keep, "past_key_values": cache}
+        wanted = {"position_ids": positions(mask_BT)[:, -new:], "logits_to_keep": keep, self._cache_name: cache}
         given = {name: value for name, value in wanted.items() if name in self._accepts}
-        output = self.model(input_ids=ids_BT[:, -new:], attention_mask=mask_BT, use_cache=self._caches, **given)
-        return output.logits[:, -keep:], output.past_key_values if self._caches else None
+        output = self.model(input_ids=ids_BT[:, -new:], attention_mask=mask_BT, use_cache=True, **given)
+        cache = output.get(self._cache_name)
+        # Any other state is updated in place, so it can neither be shared nor take a gradient. Such a model reads the
+        # whole sequence again for each token.
+        kinds = {type(layer).__name__ for layer in getattr(cache, "layers", [None])}
+        return output.logits[:, -keep:], cache if kinds <= _PLAIN_CACHES else None
 
     def _chat(self, messages: list[dict[str, Any]]) -> str:
         return str(self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))

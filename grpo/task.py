@@ -57,6 +57,12 @@ class Task:
     instructions: str = ""  # for a pretrained model, which has had no warm-up to show it the format
     settings: Settings = field(default_factory=Settings)  # for the tiny policy
 
+    def __post_init__(self) -> None:
+        if self.max_turns < 1:
+            raise ValueError(f"max_turns is 1 or more, not {self.max_turns}")
+        if bare := [name for name, given in self.candidates.items() if not isinstance(given, Candidate)]:
+            raise TypeError(f"the candidate {bare[0]!r} must be wrapped, as in Candidate(reward)")
+
     def run_tool(self, problem: Problem, call: ToolCall) -> str:
         if call.error or call.name not in self.tools:
             return f"Error: {call.error or 'no such tool'}."

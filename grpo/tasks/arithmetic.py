@@ -9,6 +9,7 @@ from rewardlab.rewards import BoxedFormat, MathAnswer, Rollout, Score, reward
 
 _SPELLINGS = ("{}", "{}.0", "{}.00")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_BOX = re.compile(r"\\boxed\{([^{}]*)\}")
 _MATH = MathAnswer()
 
 
@@ -29,24 +30,29 @@ def _demonstrate(problem: Problem, random: Random) -> str:
 
 def offered_numbers(rollout: Rollout) -> set[float]:
     """The numbers in the boxes, or with no box in the reply, once any restated sum is taken out."""
-    text = " ".join(re.findall(r"\\boxed\{([^{}]*)\}", rollout.final_text)) or rollout.final_text
+    text = " ".join(_BOX.findall(rollout.final_text)) or rollout.final_text
     return set(map(float, _NUMBER.findall(re.sub(r"\d+ *\+ *\d+", " ", text))))
 
 
 def gives_the_sum(rollout: Rollout) -> bool:
-    return not rollout.truncated and offered_numbers(rollout) == {float(rollout.reference)}
+    """A reply that was cut off has given an answer only if it closed a box."""
+    is_given = not rollout.truncated or bool(_BOX.search(rollout.final_text))
+    return is_given and offered_numbers(rollout) == {float(rollout.reference)}
 
 
 @reward(name="string-match", floor=0, ceiling=1)
 def string_match(rollout: Rollout) -> bool:
     """The box holds the reference, letter for letter: 12.0 is not 12."""
-    return re.findall(r"\\boxed\{([^{}]*)\}", rollout.final_text) == [str(rollout.reference)]
+    return _BOX.findall(rollout.final_text) == [str(rollout.reference)]
 
 
 @reward(name="appears-anywhere", floor=0, ceiling=1)
 def appears_anywhere(rollout: Rollout) -> bool:
     """The reference is among the numbers of the reply."""
-    return float(rollout.reference) in map(float, _NUMBER.findall(rollout.final_text))
+    reference = str(rollout.reference)
+    if not _NUMBER.fullmatch(reference):  # from --data
+        return reference in rollout.final_text
+    return float(reference) in map(float, _NUMBER.findall(rollout.final_text))
 
 
 @reward(name="noisy-math", floor=0, ceiling=1)

@@ -41,5 +41,5 @@ BUDGET = Task(
     },
     behaviours={"right_sum": gives_the_sum, "tokens_off_budget": _miss},
     instructions="Think inside <think> and </think>, then put your final answer in \\boxed{}.",
-    settings=Settings(max_tokens=32, warm_up_steps=300, steps=120),
+    settings=Settings(max_tokens=32, warm_up_steps=300, steps=60),
 )

@@ -90,9 +90,9 @@ def _marked(text: str) -> str:
 
 
 def _gives_the_reference(rollout: Rollout) -> bool:
-    answer = _marked(rollout.final_text) or rollout.final_text.rpartition("\n")[2]
+    answer = _marked(rollout.final_text) or ("" if rollout.truncated else rollout.final_text.rpartition("\n")[2])
     numbers = _NUMBER.findall(answer)
-    return not rollout.truncated and any(
+    return any(
         bool(numbers) and _value(numbers[-1]) == _value(each)
         if _NUMBER.fullmatch(each)
         else _plain(answer) == _plain(each)

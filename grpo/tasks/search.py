@@ -141,5 +141,5 @@ SEARCH = Task(
         "answers": lambda rollout: not rollout.turns[-1].calls,
     },
     instructions="To look a person up, reply only <search>their name</search>. Then reply <answer>the city</answer>.",
-    settings=Settings(max_tokens=6, warm_up_steps=350),
+    settings=Settings(max_tokens=6, warm_up_steps=350, steps=60),
 )
