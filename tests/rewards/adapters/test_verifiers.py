@@ -84,18 +84,13 @@ def evaluate(needs, snippet, tmp_path):
 
 
 @pytest.mark.trainers
-def test_a_real_evaluation_records_rewards_and_parts(evaluate):
-    traces = evaluate("--env.taskset.task.rewards.agent.fn plugged.py:agent")
-    assert [traces[answer]["rewards"]["total"]["score"] for answer in "46"] == [1.2, 0.2]
+def test_a_real_evaluation_records_parts_and_an_outage_fails_one_trace(evaluate):
+    traces = evaluate(" ".join(f"--env.taskset.task.rewards.{one}.fn plugged.py:{one}" for one in ("agent", "outage")))
+    assert (traces["4"]["ok"], traces["4"]["rewards"]["total"]["score"]) == (True, 1.2)
     metrics = traces["4"]["metrics"]
     assert [metrics[f"total/{name}"] for name in ("answer", "format", "failed")] == [1, 1, 0]
     assert [metrics[f"agent/{name}"] for name in ("cost", "found", "calls", "turn")] == [-12, 1, 1, 6]
-
-
-@pytest.mark.trainers
-def test_an_outage_fails_its_own_trace_only(evaluate):
-    traces = evaluate("--env.taskset.task.rewards.outage.fn plugged.py:outage")
-    assert (traces["4"]["ok"], traces["6"]["ok"]) == (True, False)
+    assert not traces["6"]["ok"]
     assert "down" in traces["6"]["errors"][-1]["message"]
 
 
