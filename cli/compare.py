@@ -12,7 +12,7 @@ from typer import Option
 from rewardlab.analysis.judge_comparison import tables
 from rewardlab.analysis.judge_comparison.candidates import ask, from_column, probe, shown_name
 from rewardlab.analysis.judge_comparison.examples import Examples, read_examples
-from rewardlab.analysis.judge_comparison.judgments import Judged, check_ids, judgment_lines, read_judgments
+from rewardlab.analysis.judge_comparison.judgments import Judged, judgment_lines, read_judgments
 from rewardlab.analysis.judge_comparison.page import comparison_page
 from rewardlab.analysis.judge_comparison.report import check_labels, compare_judged
 from rewardlab.analysis.judge_comparison.splits import questions_seen
@@ -93,7 +93,6 @@ def command(
         names = [name for name in judge or () if name not in recorded]
         rewards = [labelled.load_judge(name, examples, rubric, **settings) for name in names]
         if names:
-            check_ids(examples)
             output = output or _default_output(inputs, [*names, *(subset or ())])
         for name, reward in zip(names, rewards, strict=True):
             name = _unused(shown_name(name), judges)
@@ -107,7 +106,8 @@ def command(
             judged.facts |= probe(reward, examples, sample)
     if output and (is_stream(output) or not names):
         _save(judges, examples, output)
-    report = compare_judged(judges, examples) | {"judgments": output}
+    report = compare_judged(judges, examples)
+    report["judgments"] = output
     if html is not None:
         with atomic_output(html, inputs) as stream:
             stream.write(comparison_page(report, judges, examples))

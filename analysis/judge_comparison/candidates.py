@@ -80,7 +80,9 @@ def scores_of(reward: Reward, examples: Examples, progress: Progress) -> list[Sc
 def column_scores(column: str, examples: Examples) -> list[Score]:
     if examples.are_pairs:
         raise InputError(f"--column {column}: a pair has two scores. Record its verdicts, and pass --judgments")
-    return load_run({id(item.row): item.row for item in examples.items}.values(), column).scores
+    run = load_run({id(item.row): item.row for item in examples.items}.values(), column)
+    saved = dict(zip(map(id, run.rollouts), run.scores, strict=True))  # a row may hold rollouts that were left out
+    return [saved[id(rollout)] for rollout in examples.rollouts]
 
 
 def recorded_scores(path: str, name: str | None, examples: Examples) -> tuple[str, list[Score]]:

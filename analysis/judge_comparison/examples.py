@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -95,8 +96,21 @@ def read_examples(
     if not items:
         raise InputError("the input has no rollouts")
     subsets = (_subset(item.row.data, by) for item in items)
-    placed = zip(items, subsets, _questions(items), strict=True)
-    return Examples([replace(item, subset=subset, question=question) for item, subset, question in placed])
+    placed = zip(items, _unique_ids(items), subsets, _questions(items), strict=True)
+    return Examples([replace(item, id=name, subset=subset, question=asked) for item, name, subset, asked in placed])
+
+
+def plain_id(name: object) -> str:
+    """A spreadsheet writes the id 7 as 7.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", str(name).strip())
+
+
+def _unique_ids(items: Sequence[Example]) -> Iterator[str]:
+    """Examples that share an id become ID#1, ID#2 and so on."""
+    totals, met = Counter(item.id for item in items), Counter[str]()
+    for item in items:
+        met[item.id] += 1
+        yield item.id if totals[item.id] == 1 else f"{item.id}#{met[item.id]}"
 
 
 def read_objects(paths: Paths) -> Iterator[tuple[dict[str, Any], str]]:
@@ -150,10 +164,8 @@ def _singles(records: Iterable[Record], reader: RowReader, meanings: Mapping[str
     for number, row in enumerate(map(reader.read, records)):
         column = find_columns(tuple(row.data), reader.columns).get("label")
         cell = row.data.get(column, dig(row.data, column)) if column else ABSENT
-        shares_id = len({rollout.id for rollout in row.rollouts}) < len(row.rollouts)
         for at, rollout in enumerate(() if row.fault else row.rollouts):
-            name = str(number if rollout.id is None else rollout.id)
-            items.append(Example(f"{name}/{at}" if shares_id else name, (rollout,), row))
+            items.append(Example(plain_id(number if rollout.id is None else rollout.id), (rollout,), row))
             label = row.labels[at] if cell is ABSENT else cell[at] if row.is_list and isinstance(cell, list) else cell
             cells.append((label, row.where))
     return [replace(item, grade=grade) for item, grade in zip(items, read_grades(cells, meanings), strict=True)]
@@ -186,7 +198,7 @@ def _pairs(
             raise InputError(f"{record.where}: each side of a pair is one response. Write one row for each pair")
         a, b = _with_shared_start_as_prompt(rows[0].rollouts[0], rows[1].rollouts[0])
         both = tuple(side.model_copy(update={"group_id": f"pair-{number}"}) for side in (a, b))
-        items.append(Example(str(number if a.id is None else a.id), both, rows[0]))
+        items.append(Example(plain_id(number if a.id is None else a.id), both, rows[0]))
         column = column or next((name for name in _PAIR_LABELS if cell_of(data, name) is not ABSENT), "")
         label = "a" if is_ranked and "label" not in mapped else cell_of(data, column)
         cells.append((None if label is ABSENT else label, record.where))

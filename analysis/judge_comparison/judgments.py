@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from rewardlab.analysis.judge_comparison.examples import Examples, cell_of, read_objects
+from rewardlab.analysis.judge_comparison.examples import Examples, cell_of, plain_id, read_objects
 from rewardlab.analysis.judge_comparison.labels import grade_named, spelling, winner_named
 from rewardlab.rewards.score import PASS_MARK
 from rewardlab.scoring import InputError
@@ -50,16 +50,6 @@ def threshold_for(values: Iterable[float], floor: float | None = None, ceiling: 
     return 0.0 if low < 0 and high > 1 else (low + high) / 2 if low < 0 or high > 1 else PASS_MARK
 
 
-def check_ids(examples: Examples) -> None:
-    firsts: dict[str, str] = {}
-    for item in examples.items:
-        if (first := firsts.setdefault(item.id, item.row.where)) != item.row.where:
-            raise InputError(
-                f"{item.row.where}: the id {item.id!r} is also that of {first}, so verdicts can't be matched to rows. "
-                "Name a unique column with --map id=COLUMN, or number the rows with --map id="
-            )
-
-
 def judgment_lines(judged: Judged, examples: Examples) -> Iterator[bytes]:
     for at, item in enumerate(examples.items):
         for order, verdicts in judged.verdicts.items():
@@ -73,7 +63,6 @@ def judgment_lines(judged: Judged, examples: Examples) -> Iterator[bytes]:
 
 def read_judgments(paths: Paths, examples: Examples, threshold: float | None = None) -> list[Judged]:
     """Match recorded verdicts to the examples by id. What does not match goes into the examples' notes."""
-    check_ids(examples)
     positions = {item.id: at for at, item in enumerate(examples.items)}
     found: dict[str, dict[str, dict[int, Verdict]]] = {}
     strangers: dict[str, None] = {}
@@ -83,6 +72,11 @@ def read_judgments(paths: Paths, examples: Examples, threshold: float | None = N
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         known = found.setdefault(judge, {}).setdefault(order, {})
+        if name not in positions and f"{name}#2" in positions:
+            raise InputError(
+                f"{where}: several examples have the id {name!r}, such as that at "
+                f"{examples.items[positions[f'{name}#2']].row.where}. Name a unique column with --map id=COLUMN"
+            )
         if name not in positions:
             strangers[name] = None
         elif known.setdefault(positions[name], verdict) != verdict:
@@ -157,8 +151,12 @@ def _read_row(row: Mapping[str, Any], is_pair: bool) -> tuple[str, str, str, Ver
     reason, raw = (cell_of(row, *names) for names in (("reason", "reasoning"), ("raw",)))
     reason, raw = ("" if cell is ABSENT or cell is None else str(cell) for cell in (reason, raw))
     cost, seconds, cached = _number(row, "cost"), _number(row, "seconds", "latency"), spelling(row.get("cached"))
-    name = int(name) if isinstance(name, float) and name.is_integer() else name
-    return str(name), str(judge), order, Verdict(call, score, probability, reason, raw, cost, seconds, cached == "true")
+    return (
+        plain_id(name),
+        str(judge),
+        order,
+        Verdict(call, score, probability, reason, raw, cost, seconds, cached == "true"),
+    )
 
 
 def _number(row: Mapping[str, Any], *names: str) -> float | None:

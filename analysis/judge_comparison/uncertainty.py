@@ -56,7 +56,7 @@ def paired_gap(leads: Floats, questions: Numbers, comparisons: int = 1, *, are_h
         low, high = mean - critical * error, mean + critical * error
     else:
         halves = _halves(len(sizes), min(max(_DRAWS, round(2 * _DRAWS_IN_A_TAIL / alpha)), _MOST_DRAWS))
-        totals, counts = (halves @ np.stack([sums, sizes], 1).astype(np.float32)).astype(float).T
+        totals, counts = ((halves @ each.astype(np.float32)).astype(float) for each in (sums, sizes))
         means, tail = totals / np.maximum(counts, 1), max(int(alpha / 2 * (len(counts) + 1)) - 1, 0)
         low = float(np.partition(np.where(counts > 0, means, -1), tail)[tail])
         high = -float(np.partition(np.where(counts > 0, -means, -1), tail)[tail])

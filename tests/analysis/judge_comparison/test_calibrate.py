@@ -108,3 +108,8 @@ def test_nothing_to_fit(run, write, label, message):
         message
         in run("calibrate", write(row | {"label": label} for row in overconfident(9)), "--column", "raw", status=2).err
     )
+
+
+def test_scores_stay_with_their_rollouts_when_some_of_a_row_have_no_label(run, write):
+    rows = [{"prompt": f"q{n}", "completions": list("xyz"), "label": [None, 1, 0], "raw": [0, 1, 0]} for n in range(9)]
+    assert run("calibrate", write(rows), "--column", "raw", "--json").report["held_out"]["raw"]["brier"] == 0

@@ -187,3 +187,11 @@ def test_the_page_shows_model_text_as_text(run, browser):
     run("compare", "rollouts.jsonl", "--column", "rm", "--html", "soft.html")
     browser.get(Path("soft.html").absolute().as_uri())
     assert len(browser.find_elements("css selector", "svg[aria-label^='share that is right'] circle")) == 3
+
+
+def test_repeated_ids_are_told_apart_and_never_guessed(run, write):
+    write(row | {"id": "7.0"} for row in ROLLOUTS)
+    run("compare", "in.jsonl", "--judge", "math", "--sample", 0, "-o", "out.jsonl")
+    assert run("compare", "in.jsonl", "--judgments", "out.jsonl", "--json").report["judges"]["math"]["accuracy"] == 1
+    write([{"id": 7, "judge": "j", "verdict": True}], "theirs.jsonl")
+    assert "several examples have the id '7'" in run("compare", "in.jsonl", "--judgments", "theirs.jsonl", status=2).err

@@ -26,10 +26,11 @@ def rollouts():
     ]
 
 
-def prefers_yes(folder):
+def prefers_yes(folder, *, is_probability=False):
     model = RewardModel(folder)
     pairs = (model.score([Rollout(prompt=prompt, completion=text) for text in both]) for prompt, *both in questions(10))
-    return all(good.value > 0.5 > bad.value for good, bad in pairs)
+    # Bradley-Terry fixes only the order within a question.
+    return all(good.value > 0.5 > bad.value if is_probability else good.value > bad.value for good, bad in pairs)
 
 
 @pytest.mark.parametrize("kind", ["three classes", "chat", "head without padding"])
@@ -49,7 +50,8 @@ def test_bradley_terry_on_encoders_and_decoders(run, write, tiny, kind):
 def test_labels_or_a_judges_scores(run, write, tiny, flags):
     report = run("fit", write(rollouts()), "--model", tiny("chat"), "-o", "rm", *flags, *QUICK).report
     assert report["held_out"]["model"]["auroc"] == 1 > report["held_out"]["length"]["auroc"]
-    assert ("held_out_against_judge" in report) == ("--column" in flags) and prefers_yes("rm")
+    assert ("held_out_against_judge" in report) == ("--column" in flags)
+    assert prefers_yes("rm", is_probability="--loss" not in flags)
 
 
 def test_a_served_judge_teaches_a_model_with_no_labels(run, write, tiny, server):
