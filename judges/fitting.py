@@ -83,7 +83,7 @@ def train_head(
         optimizer.step()
         optimizer.zero_grad()
         losses.append(total)
-        progress(step + 1, done)
+        progress(step + 1, min(max((step + 1) / steps, (time.monotonic() - started) / allowed), 1.0))
 
     source.tokenizer.model_max_length = limit
     model.save_pretrained(folder)

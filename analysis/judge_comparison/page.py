@@ -69,7 +69,7 @@ def _cost_chart(rows: dict[str, Any], judges: Sequence[Judged]) -> Markup | str:
                 Series(name, [] if cost is None else [(cost, 100 * row["accuracy"])], "dots")
                 for (name, row), cost in zip(rows.items(), costs, strict=True)
             ]
-            return xy_chart(dots, label, "accuracy in %")
+            return xy_chart(dots, label, "accuracy in %", x_range=(0, 1.05 * max(filter(None, costs))))
     return "Neither cost nor time was recorded."
 
 
