@@ -73,7 +73,7 @@ class PerTurnGRPOTrainer(GRPOTrainer):  # type: ignore[misc]
         return slice(first, first + len(self._masks))
 
     def _total(self, at: int, values: list[float]) -> Score:
-        terms = {}
+        terms: dict[str, Score] = {}
         for function, weight, value in zip(self.reward_funcs, self.reward_weights.tolist(), values, strict=True):
             if isinstance(function, TrlAdapter):
                 score = function.latest_scores[at]

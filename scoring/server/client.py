@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr, ValidationError, field_validator
 
-from rewardlab.rewards import Reward, Rollout, Score, Tags
+from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.event_loop import LoopThread, gather
 from rewardlab.rewards.rollout import group_positions
 from rewardlab.scoring.errors import ScoringError
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _LOOP = LoopThread("rewardlab-remote")
 _ASK_SECONDS = 5.0  # for a description, and before asking a silent server again
 _ENVELOPE = '{{"format":1,"rollouts":[{}]}}'
-_USUAL_TAGS = Tags()
 
 # By URL, and not on the reward, which must compare and pickle by its settings alone.
 _descriptions: dict[str, Description] = {}
@@ -188,8 +187,9 @@ class RemoteReward(Reward):
 
 
 def _spelled(rollout: Rollout) -> str:
-    fields = {name: getattr(rollout, name) for name in Rollout.model_fields if name != "tags"}
-    return to_json(fields if rollout.tags == _USUAL_TAGS else fields | {"tags": asdict(rollout.tags)})
+    """Only the fields that were given, since the server's time goes with their number."""
+    fields = {name: getattr(rollout, name) for name in rollout.model_fields_set}
+    return to_json(fields | {"tags": asdict(rollout.tags)} if "tags" in fields else fields)
 
 
 def _packed(units: list[list[int]], texts: list[str], served: Description) -> Iterator[list[int]]:
