@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,7 +11,7 @@ from rewardlab.rewards import Rollout, Score
 from rewardlab.scoring import InputError, Row
 from rewardlab.scoring.columns import ABSENT, dig, list_columns, plain_name
 from rewardlab.scoring.errors import describe
-from rewardlab.scoring.scored_format import FORMAT
+from rewardlab.scoring.scored_format import KEY, stored_scores
 
 
 @dataclass
@@ -41,31 +42,24 @@ def as_score(saved: Score | float | None) -> Score:
 
 
 def _saved_scores(row: Row, column: str) -> list[Score]:
-    names = (column, f"{column}.value", *(name for name in row.data if plain_name(name) == plain_name(column)))
-    cell = next((row.data[name] for name in names if name in row.data), dig(row.data, column))
-    if cell is ABSENT:
-        raise InputError(f"{row.where}: no column {column!r}, which --column names; {list_columns(row.data)}")
-    cells = cell if isinstance(cell, list) else [cell]
-    if len(cells) != len(row.rollouts):
-        raise InputError(f"{row.where}: {len(row.rollouts)} completions but {len(cells)} values in {column!r}")
     try:
-        return [_read_cell(one) for one in cells]
-    except (TypeError, ValueError, OverflowError) as error:
-        cause = (
-            describe(error)
-            if isinstance(error, ValidationError | InputError)
-            else f"{str(cell)[:40]!r} is not a number"
-        )
-        raise InputError(f"{row.where}: the column {column!r} holds no reward: {cause}") from None
+        scores = stored_scores(row.data) if column == KEY else None
+        scores = _column_scores(row.data, column) if scores is None else scores
+    except ValueError as error:
+        raise InputError(f"{row.where}: {describe(error) if isinstance(error, ValidationError) else error}") from None
+    if len(scores) != len(row.rollouts):
+        raise InputError(f"{row.where}: {len(row.rollouts)} completions but {len(scores)} values in {column!r}")
+    return scores
 
 
-def _read_cell(cell: object) -> Score:
-    if isinstance(cell, dict) and "format" in cell:
-        if cell["format"] != FORMAT:
-            raise InputError(f"its format is {cell['format']!r}, and this release reads {FORMAT}. Upgrade rewardlab")
-        return Score.model_validate({name: value for name, value in cell.items() if name in Score.model_fields})
-    if cell is None or cell == "":
-        return as_score(None)
-    if not isinstance(cell, int | float | str):
-        raise TypeError
-    return as_score(float(cell))
+def _column_scores(data: dict[str, Any], column: str) -> list[Score]:
+    names = (column, *(name for name in data if plain_name(name) == plain_name(column)))
+    cell = next((data[name] for name in names if name in data), dig(data, column))
+    if cell is ABSENT:
+        raise InputError(f"no column {column!r}, which --column names; {list_columns(data)}")
+    try:
+        return [
+            as_score(None if one in (None, "") else float(one)) for one in (cell if isinstance(cell, list) else [cell])
+        ]
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"the column {column!r} holds no reward: {str(cell)[:40]!r} is not a number") from None

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import importlib
-import importlib.util
 import re
 import sys
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ COMMANDS = {
     "diff": "Show where two rewards disagree.",
     "compare": "Compare judges on labelled data.",
     "calibrate": "Calibrate a judge against labels.",
-    "fit": "Fit a reward to labelled data.",
+    "fit": "Train a reward model on labelled data.",
     "train": "Train a small model on candidate rewards.",
     "serve": "Serve a reward over HTTP.",
     "list": "Show each reward and its settings.",
@@ -66,8 +65,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     app.callback()(_root)
     for name, summary in COMMANDS.items():
-        if importlib.util.find_spec(f"rewardlab.cli.{name}") is None:
-            continue
         if arguments[:1] == [name]:
             from rewardlab.cli.exits import with_exit_status
 

@@ -41,10 +41,38 @@ def spell_scores(scores: Sequence[Score], *, is_list: bool) -> bytes:
 def read_scores(spelled: bytes) -> list[Score]:
     """Undo `spell_scores`."""
     stored = json.loads(spelled.rstrip()[:-1])
-    return [
-        Score.model_validate({name: value for name, value in one.items() if name not in ("format", "advantage")})
-        for one in (stored if isinstance(stored, list) else [stored])
-    ]
+    return [_score(one) for one in (stored if isinstance(stored, list) else [stored])]
+
+
+def stored_scores(row: dict[str, Any]) -> list[Score] | None:
+    """The scores that a row of a scored file holds, in any of the output formats. None if it holds none."""
+    stored = row.get(KEY) if KEY in row or MARK_COLUMN not in row else _from_cells(row)
+    if stored is None:
+        return None
+    listed = stored if isinstance(stored, list) else [stored]
+    for one in listed:
+        if (version := one.get("format") if isinstance(one, dict) else None) != FORMAT:
+            raise InputError(f"its scores have format {version!r}, and this release of rewardlab reads {FORMAT}")
+    return [_score(one) for one in listed]
+
+
+def _from_cells(row: dict[str, Any]) -> Any:
+    """Undo CSV's spelling, in which a row with several rollouts has a JSON list in each cell."""
+    cells = {name: row.get(f"{KEY}.{name}") for name in SCORE_COLUMNS}
+    is_list = str(cells["format"]).startswith("[")
+    for name, cell in cells.items():
+        if isinstance(cell, str) and (is_list or name not in ("status", "reason", "answer")):
+            cells[name] = json.loads(cell or "null")
+    if is_list:
+        return [dict(zip(cells, values, strict=True)) for values in zip(*cells.values(), strict=True)]
+    return cells | {"answer": cells["answer"] or None}
+
+
+def _score(stored: dict[str, Any]) -> Score:
+    """Parquet gives all rows one shape, so a field or a part that a row lacks comes back as null."""
+    fields = {name: stored[name] for name in Score.model_fields if stored.get(name) is not None}
+    parts = {name: _score(part) for name, part in fields.get("parts", {}).items() if part is not None}
+    return Score(**{"value": None} | fields | {"parts": parts, "turns": [*map(_score, fields.get("turns", ()))]})
 
 
 def fill_advantages(line: bytes, advantages: Sequence[float | list[float]]) -> bytes:

@@ -10,7 +10,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["parsers", "rewards", "judges", "scoring", "analysis", "grpo", "cli"]
-PRESENT = [layer for layer in LAYERS if (ROOT / layer).is_dir()]
 
 
 def imported_modules(path):
@@ -22,7 +21,7 @@ def imported_modules(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", PRESENT)
+@pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_only_downward(layer):
     allowed = LAYERS[: LAYERS.index(layer) + 1]
     upward = [
@@ -36,9 +35,9 @@ def test_imports_point_only_downward(layer):
 
 def test_every_package_is_shipped_and_typed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = [path.parent.relative_to(ROOT) for layer in PRESENT for path in (ROOT / layer).rglob("__init__.py")]
+    found = [path.parent.relative_to(ROOT) for layer in LAYERS for path in (ROOT / layer).rglob("__init__.py")]
     assert sorted(listed) == sorted(".".join(("rewardlab", *path.parts)) for path in found)
-    assert all((ROOT / layer / "py.typed").exists() for layer in PRESENT)
+    assert all((ROOT / layer / "py.typed").exists() for layer in LAYERS)
 
 
 def test_importing_loads_nothing_heavy():

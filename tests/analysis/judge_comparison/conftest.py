@@ -1,14 +1,9 @@
 import json
-import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from rewardlab.cli.main import main
-
-_JUDGES = runpy.run_path(str(Path(__file__).parents[2] / "judges" / "conftest.py"))
-server, tiny = _JUDGES["server"], _JUDGES["tiny"]
 
 
 @pytest.fixture

@@ -1,0 +1,91 @@
+"""Whatever is public must keep working. A line of public_api.txt may be added, but never changed or removed.
+
+To add to it, run: python tests/test_public_api.py
+"""
+
+import dataclasses
+import importlib
+import inspect
+from pathlib import Path
+
+import typer
+from pydantic import BaseModel
+
+from rewardlab.cli.main import COMMANDS
+from rewardlab.rewards import MathAnswer
+
+PINNED = Path(__file__).with_name("public_api.txt")
+MODULES = "parsers rewards rewards.advantages rewards.adapters judges scoring scoring.server analysis grpo".split()
+# Public, but left out of `__all__` so that `import *` needs no trainer.
+UNLISTED = {"rewards.adapters": ["PerTurnGRPOTrainer"]}
+
+
+def shown(default):
+    is_plain = default is None or isinstance(default, bool | int | float | str) or default == ()
+    return repr(default) if is_plain else "..."
+
+
+def parameter_lines(name, function):
+    """One line a parameter, so that adding one leaves the others as they are."""
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
+    for position, p in enumerate(parameters):
+        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and not p.name.startswith("_"):
+            place = "keyword" if p.kind is p.KEYWORD_ONLY else position
+            yield f"{name}({place}: {p.name}{'' if p.default is p.empty else '=' + shown(p.default)})"
+
+
+def class_lines(name, kind):
+    if issubclass(kind, BaseModel):
+        for field, info in kind.model_fields.items():
+            yield f"{name}({field}{'' if info.is_required() else '=' + shown(info.default)})"
+    elif dataclasses.is_dataclass(kind):
+        yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind) if not field.name.startswith("_"))
+    for member, value in vars(kind).items():
+        if member == "__init__" and inspect.isfunction(value):
+            yield from parameter_lines(name, value)
+        elif not member.startswith(("_", "model_")) and not isinstance(value, int | float | str | None):
+            yield f"{name}.{member}"
+            if inspect.isfunction(value):
+                yield from parameter_lines(f"{name}.{member}", value)
+
+
+def python_lines():
+    for path in MODULES:
+        module = importlib.import_module(f"rewardlab.{path}")
+        for name in (*module.__all__, *UNLISTED.get(path, ())):
+            value = getattr(module, name)
+            yield f"{path}.{name}"
+            if inspect.isclass(value):
+                yield from class_lines(f"{path}.{name}", value)
+            elif callable(value):
+                yield from parameter_lines(f"{path}.{name}", value)
+
+
+def command_lines():
+    for name in COMMANDS:
+        app = typer.Typer(add_completion=False)
+        app.command()(importlib.import_module(f"rewardlab.cli.{name}").command)
+        yield f"rewardlab {name}"
+        yield from (f"rewardlab {name} {flag}" for option in typer.main.get_command(app).params for flag in option.opts)
+
+
+def route_lines():
+    from rewardlab.scoring.server.app import create_app
+    from rewardlab.scoring.server.messages import Limits
+
+    for route in create_app(MathAnswer(), None, Limits(), {}).routes:
+        yield from (f"{method} {route.path}" for method in route.methods - {"HEAD"})
+
+
+def current():
+    return {*python_lines(), *command_lines(), *route_lines()}
+
+
+def test_the_public_api_is_what_is_pinned():
+    pinned, found = set(PINNED.read_text("utf-8").splitlines()), current()
+    assert sorted(pinned - found) == [], "these were public, and programs rely on them"
+    assert sorted(found - pinned) == [], "these are new: export less, or pin them"
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in sorted(current())), encoding="utf-8")
