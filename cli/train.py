@@ -108,7 +108,7 @@ def command(
         rivals = _candidates(chosen, reward, candidate, advantage, judge)
         checked = _checked(settings, chosen)
         output = output or _usual_folder(chosen, rivals, checked)
-        common = {"output": output, "resume": resume, "progress": _LiveProgress()}
+        common: dict[str, Any] = {"output": output, "resume": resume, "progress": _LiveProgress()}
         try:
             if candidate or seeds is not None:
                 del settings["seed"]

@@ -60,8 +60,10 @@ def compare(
     for seed in seeds:
         for name, candidate in named.items():
             folder = None if output is None else run_folder(Path(output), name, seed)
-            chosen = {"name": name, "output": folder, "resume": resume, "progress": progress, "seed": seed}
-            runs[name].append(train(task, candidate, **settings, **chosen))
+            run = train(
+                task, candidate, name=name, output=folder, resume=resume, progress=progress, seed=seed, **settings
+            )
+            runs[name].append(run)
     comparison = Comparison(runs)
     if output is not None:
         from rewardlab.grpo.reports import write_curves, write_samples

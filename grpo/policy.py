@@ -62,7 +62,7 @@ class Policy(ABC):
                 return [tuple(turn) for turn in turns]
             live = [live[place] for place in going]
             # The cache has one row for each distinct unfinished sequence.
-            branch_N, row_B = (row_B * width + token_B)[going].unique(return_inverse=True)
+            branch_N, row_B = torch.unique((row_B * width + token_B)[going], return_inverse=True)
             parent_N = branch_N // width
             if cache is not None and parent_N.tolist() != list(range(len(ids_NT))):
                 cache.reorder_cache(parent_N)

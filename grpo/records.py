@@ -55,7 +55,8 @@ def identity(task: Task, candidate: Candidate, settings: Settings) -> str:
     """The same for runs of which one can carry on from the other."""
     random = Random(0)
     problems = [task.draw(random) for _ in range(64)]
-    spelled = [task.name, problems, task.instructions, candidate.advantage, RewardSpec((candidate.reward,)).identity()]
+    spelled: list[object] = [task.name, problems, task.instructions, candidate.advantage]
+    spelled.append(RewardSpec((candidate.reward,)).identity())
     spelled += [*_sources(candidate.reward), settings.model_dump(exclude={"steps", "device", "max_failure_rate"})]
     return hashlib.blake2b(ascii(spelled).encode(), digest_size=16).hexdigest()
 

@@ -44,7 +44,7 @@ def task_from_file(
         demonstrate=lambda problem, random: _demonstrate(random.choice([problem, random.choice(training)]), random),
         candidates={"math": Candidate(MathAnswer())},
         instructions=instructions,
-        settings=Settings(steps=40, warm_up_steps=200, eval_groups=64),
+        settings=Settings(steps=30, warm_up_steps=100, eval_groups=32),
     )
 
 
