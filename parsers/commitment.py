@@ -16,11 +16,17 @@ _MAYBE = "(?:maybe|perhaps|possibly)"
 _IT_IS = "it(?:['’]s| is)"
 _MIGHT_BE = "(?:answer|it) (?:might|may|could)(?: also| well| instead)? be"
 _A_VALUE = r"(?=[-$(\\*]*(?:\d|frac|sqrt|[b-e]\b|a\b(?! [a-z])))"
-_NEGATION = _any(r"\b(?:not|never|cannot|neither|nor|rather than|instead of|except)", "n['’]t")
+_NEGATION = _any(
+    r"\b(?:not|never|cannot|neither|nor|rather than|instead of|except)",
+    "n['’]t",
+    r"\b(?:false that|not true|anything but|other than)",
+)
 _NEGATED = "(?: (?:be|equal|to|have|get|think|believe|that|the|final|answer|it|it's|is|exactly|really|actually))*"
 
 # Every pattern for the text before an answer holds one of these, and looking for them first is five times as fast.
-_CUE_BEFORE = re.compile(r"no[trw]|n['’]t|ne[vi]|\\ne|≠|不|than|tead|exc|wro|inco|may|mig|coul|perh|poss|sure|at [lm]")
+_CUE_BEFORE = re.compile(
+    r"no[trw]|n['’]t|ne[vi]|\\ne|≠|不|than|tead|exc|wro|inco|may|mig|coul|perh|poss|sure|at [lm]|false t|g but|whet"
+)
 _DENIED_BEFORE = re.compile(
     _any(_NEGATION + _NEGATED, r"\\neq?", "≠", "不是", "(?:wrong|incorrect) (?:answer|value|result)(?: is| would be)?")
     + _OPENERS
@@ -30,7 +36,8 @@ _HEDGED_BEFORE = re.compile(
     + _any(
         _MAYBE + r",?(?: [\w']+){0,4}",
         _MIGHT_BE,
-        r"(?:sure|know) (?:if|whether)(?: [\w']+){0,4}",
+        r"(?:sure|know|(?:not|n['’]t) (?:determine|tell|say|certain|clear)) (?:if|whether)(?: [\w']+){0,4}",
+        "whether (?:the answer|it) is",
         "(?:answer|it) is (?:(?:more|less|greater|fewer|larger|smaller) than|at least|at most)",
     )
     + _OPENERS
@@ -44,12 +51,18 @@ _HEDGED_AFTER = re.compile(
     _any(
         r"^(?:[\s$*]|\\[])])*\?",
         _CLOSERS + _any(_MAYBE + r"\W*$", rf"(?:or|but) {_MAYBE} not\b", r"or (?:something|so|not|thereabouts)\b"),
+        _CLOSERS
+        + _any("and also", f"unless {_IT_IS}", "(?:but|or|though) (?:might|may|could)(?: also)? be")
+        + f" {_A_VALUE}",
+        _CLOSERS + r"(?:if|when) [^.\n]{1,60}(?:[,;]| and| or) \$?-?\d\S* (?:if|when|otherwise)\b",
+        _CLOSERS + r"-?\d\S* is also (?:possible|correct)",
+        _CLOSERS + r"or,? (?:yes|no|true|false)\W*$",
     )
 )
 _RIVAL = re.compile(
     _any(
         r"(?:^|[.,;(] *|\b(?:or|but|although|though) )"
-        + _any(f"{_MAYBE}(?: {_IT_IS}| the answer is)?", f"(?:the )?{_MIGHT_BE}", "alternatively,?")
+        + _any(f"{_MAYBE}(?: {_IT_IS}| the answer is)?", f"(?:the )?{_MIGHT_BE}", r"alternatively,?(?![^.\n]*=)")
         + f" {_A_VALUE}(?!\\$)",
         rf"[.!] +(?:or,?|{_MAYBE}|(?:but )?{_MIGHT_BE}) (?=[-$]*\d)",
     )
@@ -85,6 +98,7 @@ _BREAKS_OFF = re.compile(
         r"[-+*/=×÷,:(\[{^\\]|\.\.\.|…|<<[^>]*",
         r"\b(?:the|a|an|of|to|and|or|but|so|then|is|are|was|be|by|with|from|for|that|which|we|he|she|they|it)",
         r"\b(?:get|gives|has|have|will|need|because|if|let|me|plus|minus|equals|now|next)",
+        r"\b(?:[Ww]e|I) (?:add|subtract|multiply|divide|compute|calculate|find|use|take|can|must|should|know|see)",
     )
     + "$"
 )

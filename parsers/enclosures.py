@@ -21,15 +21,20 @@ _OFFERS_ANOTHER = re.compile(
     r"\W*(?:or|alternatively)\b(?:\W+\w+){0,4}\W*$|.*\b(?:could|might|may) also be\W*$", re.IGNORECASE | re.DOTALL
 )
 _NAME_BEFORE = re.compile(r"(?:^|[$,(\[]|\b[a-z]{2,}) ?\s*(\\?[A-Za-z]\w?(?:_\{?\w\}?)?) ?= ?\$?$")
+_MINUS_BEFORE = re.compile(r"(?:^|[$=(\[]|\bis ) ?-\Z")
 _OR_AFTER = re.compile(r"(?:[\s$*,(]|\\[])]|\\text\{)*or\b[ }]*(?:maybe |perhaps |possibly |it is |it's )*")
-_OR_BEFORE = re.compile(r"(?:either|answer is|it is|it's) \$?(-?[\d.]+|\(?[A-E]\)?)\$?,? or (?:\$|\\\()?$")
+_OR_BEFORE = re.compile(r"(?:^|\n|(?:either|answer is|it is|it's) )\$?(-?[\d.]+|\(?[A-E]\)?)\$?,? or (?:\$|\\\()?$")
 
 
 def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Found]) -> tuple[Found, int]:
     """Return the answer, and where the text after it starts. `read` finds the answer in one block's content."""
     last = len(blocks) - 1
     only = blocks[0]
-    if last == 0 and is_plain_ending(text[max(0, only.start - 60) : only.start], text[only.end :]):
+    if (
+        last == 0
+        and text[only.start - 1] != "-"
+        and is_plain_ending(text[max(0, only.start - 60) : only.start], text[only.end :])
+    ):
         return read(only.content), only.end
     while is_denied(
         text[max(0, blocks[last].start - 60) : blocks[last].start], text[blocks[last].end : blocks[last].end + 200]
@@ -56,6 +61,8 @@ def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Foun
         if all(names) and not any("=" in answer for answer in answers):
             answers = [f"{name[1]} = {answer}" for name, answer in zip(names, answers, strict=True) if name]
         found = Found(joiner.join(answers))
+    elif found.answer is not None and _MINUS_BEFORE.search(before):
+        found = Found(f"-{found.answer}" if found.answer.isalnum() else f"-({found.answer})")
     if found.answer is not None and ("or" in after or "or " in before):
         found = found._replace(answer=" or ".join([found.answer, *_rivals(before, after)]))
     return found, blocks[-1].end

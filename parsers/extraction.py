@@ -9,7 +9,7 @@ from rewardlab.parsers.enclosures import read_enclosed
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_REPLY_TAGS, MAX_REPLY_TAIL
 from rewardlab.parsers.markers import read_content, read_last_marker
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
-from rewardlab.parsers.phrases import CHOICE, CUT_OFF, HEDGE, NO_ANSWER, Found, read_unmarked
+from rewardlab.parsers.phrases import CHOICE, CUT_OFF, HEDGE, NO_ANSWER, Found, read_unmarked, without_gloss
 from rewardlab.parsers.sentences import one_line_displays, split_sentences
 from rewardlab.parsers.tags import find_blocks, split_reasoning, tag_pattern
 
@@ -19,10 +19,13 @@ _MODES = get_args(Mode)
 _ANSWER_TAGS = ("answer", "final_answer")
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:eos|pad|end_of_turn)>")
 _COURTESY = re.compile(
-    r"\W*(?:(?:I )?hope\b|let me know|feel free|thank|done\b|that['’]s (?:it|all)|q\.?e\.?d|\\(?:black)?square)",
+    r"\W*(?:(?:I )?hope\b|let me know|feel free|thank|done\b|that['’]s (?:it|all)|q\.?e\.?d"
+    r"|\\(?:black)?square|(?:would|do) you (?:like|want|need)|is there anything"
+    r"|if you(?:['’]d| would| have any| have more| need| want)\b)",
     re.IGNORECASE,
 )
 _BOXED_SENTENCE = re.compile(r"\\text\{The (?:final )?answer is([^{}]*)\}(.*)")
+_CANDIDATE = re.compile(r"(?:[-*] )?(?:-?[\d.]+|\(?[A-E]\)?|\(?[A-E]\) (?!.*(?:\bis\b|[Cc]orrect|[✓✅])).*)")
 _FINISHED = (".", "!", "。", "$", "\\)", "\\]", "}", "**", "`")
 _RETRACTED = Found(None, "the answer is taken back")
 
@@ -69,7 +72,7 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
             or len(corrected.answer) == 1
         )
         return corrected if is_value else _RETRACTED
-    return found
+    return without_gloss(found) if found.answer and "(" in found.answer else found
 
 
 def find_stated(text: str, mode: Mode = "any") -> tuple[Found, int, bool] | None:
@@ -90,7 +93,8 @@ def _find_enclosed(text: str, mode: Mode) -> tuple[Found, int] | None:
     if mode != "boxed" and "<" in text:
         tags = list(find_blocks(text, _ANSWER_TAGS))
         opening = tag_pattern(_ANSWER_TAGS).search(text, tags[-1].end if tags else 0)
-        unclosed = opening.start() if opening and not opening[1] else -1
+        is_mention = opening and tags and text.startswith((" tag", "` tag"), opening.end())
+        unclosed = opening.start() if opening and not opening[1] and not is_mention else -1
     if mode != "tag" and "box" in text:
         boxes = find_boxes(text)
         for opening in BOX.finditer(text, boxes[-1].end if boxes else 0):
@@ -155,5 +159,5 @@ def _read_ending(text: str, truncated: bool) -> Found:
 
 
 def _are_candidates(*lines: str) -> bool:
-    """Whether the reply ends in bare numbers or letters, one a line."""
-    return len(set(lines)) > 1 and all(re.fullmatch(r"(?:[-*] )?(?:-?[\d.]+|\(?[A-E]\)?)", line) for line in lines)
+    """Whether the reply ends in bare numbers, letters or options, one a line."""
+    return len(set(lines)) > 1 and all(map(_CANDIDATE.fullmatch, lines))

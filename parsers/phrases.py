@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from rewardlab.parsers.commitment import is_denied, is_hedged
-from rewardlab.parsers.maths.comparison import is_maths
+from rewardlab.parsers.maths.comparison import compare_texts, is_maths
 from rewardlab.parsers.maths.notation import FUNCTIONS
 from rewardlab.parsers.maths.spelling import trim
 from rewardlab.parsers.sentences import COPULAS, Run, maths_runs, undecorated
@@ -21,6 +21,7 @@ class Found(NamedTuple):
 NO_ANSWER = Found(None, "no answer")
 HEDGE = Found(None, "a hedge, not an answer")
 DENIAL = Found(None, "the answer is denied")
+OPERAND = Found(None, "a number that is only part of the answer")
 CUT_OFF = Found(None, "the reply breaks off before its answer")
 
 CHOICE = re.compile(r"(?:(?i:option|choice) )?\$?(?:\\text\w*\{)?(?:\(([A-Ja-e])\)|([A-J])\b(?!['’]))\}?\$?")
@@ -28,7 +29,10 @@ _FILLER = re.compile(
     r"^(?:[\s:,]|(?i:therefore|thus|then|just|simply|indeed|clearly|actually|still|also|definitely|equal to|"
     r"either|probably|approximately|about|roughly|exactly|the number)\b(?=.*\w)|[≈~=])+"
 )
-_CLAUSE = re.compile(r",? \(?\b(?:because|since|as|which|so|given)\b|;| [-–—] (?=[A-Za-z]{3})")
+_CLAUSE = re.compile(
+    r",? \(?\b(?:because|since|as|which|so|given)\b|"
+    r";(?= \d[^a-z;]{0,60}=|.{0,60}?(?:[a-z]{2} \w|\w [a-z]{2}))| [-–—] (?=[A-Za-z]{3})"
+)
 _MORE_OPTIONS = re.compile(
     rf"^\W*(?:(?:,|/|and|or|maybe|perhaps|possibly)\W+)*(?<!\w){CHOICE.pattern}(?! (?:is|are|was|would|does|can))"
 )
@@ -39,6 +43,20 @@ _ALTERNATIVE = re.compile(
 )
 _OPEN_ENDED = re.compile(r"^ or (?:more|less|fewer|greater|higher|lower|above|below)\b")
 _BOUNDED = re.compile(r"\b(?:(?:more|less|greater|fewer|larger|smaller) than|between|one of|among) \W*$", re.IGNORECASE)
+_OPERATION_BEFORE = re.compile(
+    r"\b(?:(?:half|third|quarter|(?:cube|th) root|square|cube|reciprocal|inverse|opposite|multiple) of|twice|double"
+    r"|answer is (?:just )?(?:under|over|below|above|up to)) $",
+    re.IGNORECASE,
+)
+_OPERATION_AFTER = re.compile(
+    r" (?:(?:more|less|fewer) than \$?(?:\d|[b-z]\b)|to the (?:power|\w+ power)|raised to|below zero"
+    r"|(?:choose|root|remainder) \d)"
+)
+_TAKES = re.compile(r"\b(?:takes?|took|needs?|costs?|requires?)(?: \w+)? $")
+_GLOSSED = re.compile(
+    r"(-?(?:[\d.,/]{1,20}|\\[dt]?frac[\d{}]{2,20})(?:\\?%)?)(?:\\? |\\q?quad|\\text\{)+"
+    r"\((?:or |i\.e\.,? |= ?)?(\d[-\d.,/%×*+÷ \\]{1,30})\)\}?"
+)
 _PREPOSITIONS = frozenset(
     "in for after per over on at each every by from within during across all the these those step day".split()
 )
@@ -80,6 +98,14 @@ def read_marked(phrase: str) -> Found:
     if runs and runs[0].start < len(words):
         return _result(phrase, runs, "the answer is ")._replace(phrase=words)
     return HEDGE if re.match("maybe|perhaps|possibly", words, re.IGNORECASE) else Found(words)
+
+
+def without_gloss(found: Found) -> Found:
+    """`1/2 (50%)` says one value twice, and is no product."""
+    glossed = _GLOSSED.fullmatch(found.answer or "")
+    if glossed and glossed[1] != glossed[2] and compare_texts(glossed[1], glossed[2], "", None):
+        return found._replace(answer=glossed[1])
+    return found
 
 
 def starts_with_value(phrase: str) -> bool:
@@ -149,7 +175,12 @@ def _result(sentence: str, runs: list[Run], lead: str) -> Found:
     places = [at for at, run in enumerate(runs) if not has_reason or run.start < runs[0].end + len(main)]
     places = [at for at in places if not runs[at].in_words] or places
     befores = {at: sentence[max(0, runs[at].start - 40) : runs[at].start].lower() for at in places}
-    places = [at for at in places if not re.search(r"(?:\bnot|instead of|rather than) $", befores[at])] or places
+    places = [
+        at
+        for at in places
+        if not re.search(r"(?:\bnot|instead of|rather than|(?:more|less|fewer) than) $", befores[at])
+    ] or places
+    places = [at for at in places if not _OPERATION_BEFORE.search(befores[at])] or places
     previous = {
         at: [word for word in befores[at].split() if word not in ("about", "approximately", "exactly", "only")][-3:]
         for at in places
@@ -158,7 +189,9 @@ def _result(sentence: str, runs: list[Run], lead: str) -> Found:
     stated = [
         at
         for at in places
-        if set(previous[at][-1:]) & COPULAS or previous[at][-2:] in (["total", "of"], ["equal", "to"])
+        if set(previous[at][-1:]) & COPULAS
+        or previous[at][-2:] in (["total", "of"], ["equal", "to"])
+        or (_TAKES.search(befores[at]) and re.match(r"(?: \w+)? to [^,;]*$", sentence[runs[at].end :]))
     ]
     central = [
         at
@@ -189,6 +222,8 @@ def _with_context(sentence: str, runs: list[Run], at: int, lead: str) -> Found:
         return DENIAL
     if is_hedged(before, after) or _BOUNDED.search(before) or _OPEN_ENDED.match(after) or sentence.endswith("?"):
         return HEDGE
+    if _OPERATION_BEFORE.search(before[-40:]) or _OPERATION_AFTER.match(after):
+        return OPERAND
     return Found(trim(text))
 
 

@@ -9,7 +9,7 @@ from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.grammar import Answer, read_answer
 from rewardlab.parsers.maths.parameters import compare_answers
 from rewardlab.parsers.maths.question import MAX_QUESTION_TAIL
-from rewardlab.parsers.maths.restating import restates_question
+from rewardlab.parsers.maths.restating import lacks_asked_form, restates_question
 from rewardlab.parsers.maths.scalars import Context
 from rewardlab.parsers.maths.spelling import without_typography
 from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, spell, tokenize
@@ -132,6 +132,13 @@ def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
         return _rule_on_unreadable(reference, answer, str(error))
     if ruling and context.question and restates_question(reference.answer.node, answer.answer.node, context):
         return different("it only restates the question")
+    if ruling and context.question and lacks_asked_form(reference.answer.node, answer.answer.node, context.question):
+        return different("it is not in the form that the question asks for")
+    is_unsolved = ruling.verdict == "undecided" and isinstance(answer.answer.node, Relation) and not reference.words
+    if is_unsolved and context.question and restates_question(reference.answer.node, answer.answer.node, context):
+        return different("it only restates the question")
+    if not ruling and _differ_by_decimal_comma(reference.text, answer.text):
+        return undecided("the comma may be a decimal point")
     is_prose = len(reference.words) >= _PROSE_WORDS and not isinstance(reference.answer.node, Quantity | Choice)
     has_words = any(isinstance(node, Words) and node.as_product is None for node in walk(reference.answer.node))
     is_mixed = (
@@ -142,6 +149,11 @@ def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
     if ruling.verdict == "undecided" and not is_prose and len(answer.words) > _PARAGRAPH_WORDS:
         return different("a paragraph, where a short answer is wanted")
     return ruling
+
+
+def _differ_by_decimal_comma(one: str, other: str) -> bool:
+    """`0,5` is seldom a list, whereas `3,5` usually is."""
+    return one.startswith(("0,", "0.", "-0,", "-0.")) and one.replace(",", ".", 1) == other.replace(",", ".", 1)
 
 
 def _rule_on_unreadable(reference: _Side, answer: _Side, fault: str) -> Ruling:

@@ -32,6 +32,7 @@ def compare_nodes(reference: Node, answer: Node, context: Context) -> Ruling:
         return EQUAL
     if isinstance(reference, Number) and isinstance(answer, Number):
         return compare_scalars(reference, answer, context) if reference.place or answer.place else DIFFERENT
+    reference, answer = _one_name_each(reference, answer), _one_name_each(answer, reference)
     reference = simplify_chain(reference, context, compare_nodes) or reference
     checked = simplify_chain(answer, context, compare_nodes)
     if checked is None:
@@ -70,6 +71,16 @@ def _is_hedge(node: Node) -> bool:
     return isinstance(node, Listing) and node.joiner == "or"
 
 
+def _one_name_each(node: Node, other: Node) -> Node:
+    """`a = b = c = 1` is three values if the other side has several."""
+    if not (isinstance(node, Relation) and isinstance(other, Bracketed | Listing) and set(node.signs) == {"="}):
+        return node
+    *names, value = node.terms
+    if len(names) < 2 or symbols_in(value) or not all(isinstance(name, Symbol) for name in names):
+        return node
+    return Listing(tuple(Relation((name, value), ("=",)) for name in names))
+
+
 def _unnamed(node: Node, other: Node) -> Node:
     """`x ∈ {1, 2}` and `S = {1, 2}` are the set, and `P(1, 2)` is a point if the other side is."""
     match node:
@@ -79,6 +90,9 @@ def _unnamed(node: Node, other: Node) -> Node:
             return Bracketed("()", coordinates)
         case Relation((Symbol(), Bracketed("{}") as members), ("∈" | "=",)):
             return members
+        case Relation((Bracketed("()", names), Bracketed("{}") as members), ("∈",)):
+            if [Symbol(name) for name in sorted(symbols_in(Listing(names)))] == list(names):
+                return members
     return node
 
 

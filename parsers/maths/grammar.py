@@ -39,6 +39,7 @@ _QUALIFIER_STARTS = ("for", "where", "with", "∀")
 _QUALIFIER_WORDS = frozenset("all any some every each is an are arbitrary constant constants number numbers in".split())
 _DOMAINS = {"integer": "integers", "real": "reals", "natural": "naturals", "+": "positive"}
 _DOMAINS |= {name: name for name in (*notation.NUMBER_SETS, "positive", "nonnegative")}
+_NO_LABELS = notation.HEDGE_WORDS | {"than", "wrong", "incorrect", "except"}
 _MOST_SIGN_CHOICES = 3
 
 
@@ -80,11 +81,15 @@ def _depth(tokens: Tokens) -> int:
 
 def _split_items(tokens: Tokens) -> tuple[list[Tokens], str]:
     items: list[list[Token]] = [[]]
-    joiners = set()
+    joiners, separator = set(), ""
     for token in tokens:
         if token.is_sign(",", ";", "⏎") or token.word in ("and", "or"):
             joiners.add(token.word)
+            separator = token.text
             items.append([])
+        elif token.is_sign("=", "≈") and not items[-1] and len(items) > 1 and separator == "⏎":
+            items.pop()  # a line that starts with "=" carries on the one above
+            items[-1].append(token)
         elif not token.is_sign("&"):
             items[-1].append(token)
     return [item for item in items if item], "or" if "or" in joiners else "and" if "and" in joiners else ","
@@ -155,8 +160,11 @@ def _read_item(tokens: Tokens) -> Node:
         tokens = tokens[1:]
     if len(tokens) > 1 and (choice := _read_choice(tokens)):
         return choice
+    if len(tokens) > 1 and tokens[0].is_sign("⦃") and tokens[1].kind == "environment":
+        tokens = [token for token in tokens[1:] if not token.is_sign(".")]  # a system behind one brace
     label, *rest = split(tokens, ":")
-    if len(rest) == 1 and label and all(token.word for token in label) and len(label[-1].text) > 2:
+    is_label = bool(label) and all(token.word for token in label) and label[-1].word not in _NO_LABELS
+    if len(rest) == 1 and is_label and len(label[-1].text) > 2:
         tokens = [*label, Token("sign", "="), *rest[0]]
     last = tokens[-1]
     if (
@@ -271,9 +279,11 @@ def _read_choice(tokens: Tokens) -> Choice | None:
     if (
         rest[0].is_sign(",", ";", "/", "+", "*", "^", "=")
         or rest[0].word in ("and", "or")
+        or (rest[0].word == "is" and any(token.word in ("not", "wrong", "incorrect") for token in rest[1:2]))
+        or (len(rest) > 1 and all(_CHOICE_LETTER.fullmatch(token.text) for token in rest))
         or any(map(_is_option, rest))
     ):
-        return None  # several options
+        return None  # several options, or a denial
     if any(_CHOICE_LETTER.fullmatch(one.text) and mark.is_sign(")", ".", ":") for one, mark in pairwise(rest)):
         return None
     try:

@@ -158,7 +158,8 @@ APPROXIMATELY = _set("approximately approx about roughly around exactly")
 NOT_UNITS = _set(
     "or and not no never nor but if unless except than least most plus minus times over divided multiplied factorial "
     "root power halved doubled tripled twice negative is are was isn maybe perhaps possibly probably wrong incorrect "
-    "false either to through between pi mod modulo choose above below"
+    "false either to through between pi mod modulo choose above below "
+    "millions billions trillions bn"
 )
 
 # Whole answers in words, each under one meaning.

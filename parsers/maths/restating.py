@@ -16,6 +16,7 @@ from rewardlab.parsers.maths.tree import (
     Symbol,
     Unreadable,
     Words,
+    is_call,
     shape,
     symbols_in,
     walk,
@@ -24,10 +25,30 @@ from rewardlab.parsers.maths.tree import (
 _ASKS_FOR_A_FORM = re.compile(
     r"\b(?:convert|(?:express|write|rewrite|change)\b(?! (?:your|the) (?:final )?(?:answer|result)))", re.IGNORECASE
 )
+_ASKS_TO = re.compile(r"(?:^|[.:\n] ?)(?:(?:[a-z]+ly|please) )?(?:(factor(?:i[sz]e)?)|expand)\b", re.IGNORECASE)
+
+
+def lacks_asked_form(reference: Node, answer: Node, question: str) -> bool:
+    """Whether it is a sum where the question says "Factor", or has brackets left where it says "Expand"."""
+    if not (isinstance(reference, Apply) and isinstance(answer, Apply) and symbols_in(reference)):
+        return False
+    tasks = {bool(task) for task in _ASKS_TO.findall(question)}
+    if tasks == {True}:
+        return is_call(reference, "multiply", "power") and is_call(answer, "add")
+    return tasks == {False} and _has_bracketed_sum(answer) and not _has_bracketed_sum(reference)
+
+
+def _has_bracketed_sum(node: Node) -> bool:
+    return any(
+        is_call(factor, "add") and symbols_in(factor)
+        for part in walk(node)
+        if isinstance(part, Apply) and part.operator in ("multiply", "power")
+        for factor in part.arguments[: 1 if part.operator == "power" else None]
+    )
 
 
 def restates_question(reference: Node, answer: Node, context: Context) -> bool:
-    """Given an answer equal to the reference: is it an expression of the question, reordered or padded at most?"""
+    """Given an answer that may be right: is it an expression of the question, reordered or padded at most?"""
     result = answer.terms[-1] if isinstance(answer, Relation) and _is_worked_out(answer) else answer
     if isinstance(result, Symbol | Words):
         return False

@@ -33,6 +33,7 @@ _USUAL_SPAN = 32
 _AGREEING_POINTS = 3
 _COUNTING = frozenset({"factorial", "double factorial", "binomial", "gcd", "lcm"})
 _PIECEWISE = frozenset({"abs", "max", "min", "floor", "ceil"})
+_ALGEBRAIC = _PIECEWISE | {"add", "multiply", "divide", "power", "root"}
 _BRANCHING = frozenset({"root", "ln", "log", "asin", "acos", "atan", "acot", "asec", "acsc"})
 _INTEGER_NAMES = frozenset("nmkNMK")
 
@@ -212,11 +213,13 @@ def _points(names: set[str], operators: set[str], nodes: list[Node]) -> Iterator
     """Sample points, each with whether it is positive. Positive ones come first, and kinks and steps get more."""
     integers = set(_INTEGER_NAMES & names) if operators & {"floor", "ceil"} else set()
     is_kinked = bool(operators & (_PIECEWISE | _BRANCHING))
+    grows_slowly = operators <= _ALGEBRAIC
     for node in nodes:
         if isinstance(node, Apply) and node.operator in _COUNTING:
             integers |= symbols_in(node)
         elif isinstance(node, Apply) and node.operator == "power":
             base, exponent = node.arguments[0], node.arguments[-1]
+            grows_slowly &= not symbols_in(exponent)
             is_kinked |= not (isinstance(exponent, Number) and exponent.value.denominator == 1) and bool(
                 symbols_in(base)
             )
@@ -227,6 +230,8 @@ def _points(names: set[str], operators: set[str], nodes: list[Node]) -> Iterator
     scales = [1, 3, 1, 3, -3] if not is_kinked else [1, 1, 1, 3, 3, 8, 8, far, -1, -3, 0, 0, -far]
     if operators & _PIECEWISE:
         scales += [0, 0, 8, -8, 2, -2, far, far // 3, -far // 3]
+        if grows_slowly:
+            scales += [far**2, -(far**2)]  # past a kink or a step that the constants put far out
     if integers:
         scales = [*[3] * 16, *scales[3:]]
     for index, scale in enumerate(scales):

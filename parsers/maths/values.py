@@ -191,6 +191,8 @@ class Evaluator:
             raise TooLarge
         if number and abs(self.mp.mag(number)) > MAX_BITS // 16 and name != "ln":
             raise TooLarge  # mpmath would raise its own precision by as many bits
+        if name in ("tanh", "coth"):
+            self.span = max(self.span, 3 * int(abs(number)))  # these come within e^(-2x) of 1
         return self._transcendental(getattr(self.mp, name), number)
 
     def _transcendental(self, function: Callable[..., Value], *arguments: Value) -> Value:

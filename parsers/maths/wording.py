@@ -72,6 +72,9 @@ def compare_choices(reference: Node, answer: Node, context: Context, compare: Co
     if ours and theirs:
         if ours == theirs and offered is not None and _names_another_option(offered, ours, context, compare):
             return different("the letter of one option with the content of another")
+        wanted = reference.content if isinstance(reference, Choice) else None
+        if ours == theirs and wanted and offered and _are_other_values(wanted, offered, context, compare):
+            return different("the right letter with another value")
         return ruling_of(ours == theirs)
     if ours:
         content = (reference.content if isinstance(reference, Choice) else None) or read_option(context.question, ours)
@@ -85,6 +88,11 @@ def compare_choices(reference: Node, answer: Node, context: Context, compare: Co
     if listed is not None and letter_of(listed) is None and compare(listed, content, context).verdict == "different":
         return different("the letter of one option with the content of another")
     return compare(reference, content, context)
+
+
+def _are_other_values(wanted: Node, offered: Node, context: Context, compare: Compare) -> bool:
+    has_words = isinstance(wanted, Words) or isinstance(offered, Words)
+    return not has_words and compare(wanted, offered, context).verdict == "different"
 
 
 def _lower_case_letter(node: Node) -> str | None:

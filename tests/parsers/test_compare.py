@@ -247,6 +247,11 @@ e^2 ::: E**2
 10 ::: C_5^2
 \mathbb{Z} ::: \text{all integers}
 5 ::: \lim_{x\to 0} f(x) = 5
+\left\{\begin{array}{l}x=1\\y=2\end{array}\right. ::: (1,2)
+(x, y) \in\{(1,2),(3,4)\} ::: (3,4),(1,2)
+a=b=c=1 ::: (1,1,1)
+\lfloor n/2\rfloor+\lceil n/2\rceil ::: n
+\tanh 2 ::: \frac{e^4-1}{e^4+1}
 """
 
 DIFFERENT = r"""
@@ -388,9 +393,20 @@ New York ::: 17 or New York or 41
 A ::: A) 1 B) 2 C) 3
 B ::: ABCD
 A ::: \text{A or B}
+A ::: (A)\ B\ C
+A ::: (A)\text{ is wrong}
+\textbf{(C)}\ 24 ::: (C) 25
+5 ::: \text{less than}: 5
+1 ::: \tanh(100)
+|x+50| ::: x+50
+\lfloor n/100\rfloor ::: \lfloor n/101\rfloor
+a=b=c=1 ::: (1,1,2)
+5 ::: 5\text{ millions}
 """
 
 UNDECIDED = r"""
+0.5 ::: 0,5
+1 ::: \tanh(1000)
 \frac13 ::: 0.33
 \pi ::: 3.1416
 \frac18 ::: 0.13
@@ -514,6 +530,11 @@ def test_a_reference_with_no_answer_pays_nothing(reference):
         ("Factor $f(x) = x^2-7x+10$.", "(x-2)(x-5)", "f(x) = x^2-7x+10", "different"),
         ("Factor $x^2-7x+10$.", "(x-2)(x-5)", "(x-5)(x-2)", "equal"),
         ("Expand $(x-2)(x-5)$.", "x^2-7x+10", "(x-5)(x-2)", "different"),
+        ("Factor $x^2-7x+10$.", "(x-2)(x-5)", "x(x-7)+10", "different"),
+        ("Expand $(x+1)^2$.", "x^2+2x+1", "x(x+2)+1", "different"),
+        ("Expand $(x+1)^2$.", "x^2+2x+1", "1+2x+x^2", "equal"),
+        ("Solve $2x+3=7$.", "x=2", "2x+3=7", "different"),
+        ("Solve $2x+3>7$.", "x>2", "2x+3>7", "different"),
         ("What is 37 * 53?", "1961", r"53 \times 37", "different"),
         ("37*53=?", "1961", "37*53", "different"),
         ("What is 37 * 53?", "1961", r"37 \times 53 = 1961", "equal"),
