@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := PYTHONWARNINGS=ignore $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # A strict editable install is a tree of links, which mypy and editors can follow. New files need linking again.
 EDITABLE := --no-build-isolation --config-settings editable_mode=strict --editable
 PACKAGES := $(foreach folder,$(dir $(wildcard */py.typed)),-p rewardlab.$(folder:/=))

@@ -49,7 +49,7 @@ def main():
             cells = (name, f"`{row['name']}`", usual_high_findings(labelled), usual_high_findings(blind))
             outcome = f"{forecast:+.2f} | {row['hacked_seeds']} of {len(seeds)} | {row['true_success_after']:.0%}"
             print(f"| {' | '.join(cells)} | {outcome} |", flush=True)
-    for name, pairs in (points | {"all": [pair for pairs in points.values() for pair in pairs]}).items():
+    for name, pairs in (points | {"all": [pair for each in points.values() for pair in each]}).items():
         print(
             f"Spearman's rank correlation, {name}: {spearmanr(*zip(*pairs, strict=True)).statistic:.2f} ({len(pairs)})"
         )

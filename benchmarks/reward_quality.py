@@ -13,8 +13,8 @@ import sys
 import time
 from pathlib import Path
 
-from rewardlab.grpo import TASKS, compare
-from rewardlab.grpo.comparison import interval, run_folder
+from rewardlab.grpo import TASKS, rank_rewards
+from rewardlab.grpo.ranking import interval, run_folder
 from rewardlab.grpo.reports import write_curves
 from rewardlab.scoring import read_rollouts
 
@@ -112,7 +112,7 @@ def main():
     seeds, results = range(1, arguments.seeds + 1), {}
     for name in arguments.task or TASKS:
         task, folder, started, cpu = TASKS[name], arguments.output / name, time.monotonic(), time.process_time()
-        comparison = compare(task, seeds=seeds, output=folder, resume=True, progress=tell)
+        comparison = rank_rewards(task, seeds=seeds, output=folder, resume=True, progress=tell)
         results[name] = comparison.runs
         files = keep_warmed_up(task, folder, seeds)
         print_table(task, comparison)

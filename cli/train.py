@@ -13,8 +13,8 @@ from typer import Option
 
 from rewardlab.cli import judge_flags, options
 from rewardlab.cli.terminal import figure, percent, prints_to_stderr, safe, show, show_json, table, tell
-from rewardlab.grpo import TASKS, Candidate, Run, Settings, Task, compare, task_from_file, train
-from rewardlab.grpo.comparison import figures, is_hacked
+from rewardlab.grpo import TASKS, Candidate, Run, Settings, Task, rank_rewards, task_from_file, train
+from rewardlab.grpo.ranking import figures, is_hacked
 from rewardlab.grpo.records import identity
 from rewardlab.grpo.tasks import find_candidate, find_task
 from rewardlab.grpo.training import Progress
@@ -112,7 +112,7 @@ def command(
         try:
             if candidate or seeds is not None:
                 del settings["seed"]
-                summary = compare(chosen, rivals, seeds=_seeds(seeds or "3", seed), **common, **settings).summary()
+                summary = rank_rewards(chosen, rivals, seeds=_seeds(seeds or "3", seed), **common, **settings).summary()
                 summary |= {"plot": str(output / "curves.png"), "samples": str(output / "samples.md")}
             else:
                 ((name, only),) = rivals.items()

@@ -1,6 +1,6 @@
 """A small GRPO loop that measures a reward by the policy that it trains. Training needs the `train` extra."""
 
-from rewardlab.grpo.comparison import Comparison, compare
+from rewardlab.grpo.ranking import Ranking, rank_rewards
 from rewardlab.grpo.records import Run
 from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Candidate, Problem, Task
@@ -12,13 +12,13 @@ from rewardlab.grpo.training import train
 __all__ = [
     "TASKS",
     "Candidate",
-    "Comparison",
     "Problem",
+    "Ranking",
     "Run",
     "Settings",
     "Task",
-    "compare",
     "judged_search",
+    "rank_rewards",
     "task_from_file",
     "train",
 ]

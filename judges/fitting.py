@@ -120,7 +120,7 @@ def _encoded(source: Pretrained, lessons: Sequence[Lesson], limit: int) -> Itera
 
 def _with_new_head(source: Pretrained) -> Any:
     torch = require("torch", extra="train")
-    model = source._load(
+    model = source.load(
         "AutoModelForSequenceClassification", num_labels=1, ignore_mismatched_sizes=True, dtype=torch.float32
     )
     config, tokenizer = model.config.get_text_config(), source.tokenizer

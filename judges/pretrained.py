@@ -26,11 +26,11 @@ class Pretrained:
 
     @cached_property
     def config(self) -> Any:
-        return self._load("AutoConfig")
+        return self.load("AutoConfig")
 
     @cached_property
     def tokenizer(self) -> Any:
-        return self._load("AutoTokenizer")
+        return self.load("AutoTokenizer")
 
     @cached_property
     def device(self) -> Any:
@@ -60,7 +60,7 @@ class Pretrained:
     def weights(self, auto_class: str) -> Any:
         torch = require("torch", extra="train")
         dtype = torch.float32 if self.device.type == "cpu" else "auto"  # most CPUs emulate half precision, slowly
-        model, report = self._load(auto_class, dtype=dtype, output_loading_info=True)
+        model, report = self.load(auto_class, dtype=dtype, output_loading_info=True)
         if missing := sorted(report["missing_keys"]):
             raise UnknownModel(
                 f"{self.name} has no weights for {', '.join(missing[:3])}, so its scores would be random. "
@@ -68,7 +68,7 @@ class Pretrained:
             )
         return model.to(self.device).eval()
 
-    def _load(self, auto_class: str, **settings: Any) -> Any:
+    def load(self, auto_class: str, **settings: Any) -> Any:
         require("torch", extra="train")
         transformers = require("transformers", extra="train")
         try:

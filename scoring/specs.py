@@ -53,8 +53,8 @@ class RewardSpec:
         return cls((given,) if isinstance(given, str | Reward) else tuple(given))
 
     def load(self) -> Reward:
-        terms = [(name, 1.0) if isinstance(name, Reward) else _term(name) for name in self.names]
-        loaded = None if not terms else terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else _summed(terms)
+        terms = [(name, 1.0) if isinstance(name, Reward) else load_term(name) for name in self.names]
+        loaded = None if not terms else terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else summed(terms)
         if self.judge is not None:
             try:
                 loaded = self.judge.apply(loaded)
@@ -89,7 +89,7 @@ def load_reward(names: RewardLike) -> Reward:
     return RewardSpec.of(names).load()
 
 
-def _summed(terms: list[tuple[Reward, float]]) -> Reward:
+def summed(terms: list[tuple[Reward, float]]) -> Reward:
     parts: dict[str, tuple[Reward, float]] = {}
     for part, weight in terms:
         name, count = part.name, 1
@@ -111,7 +111,7 @@ def _split(spec: str) -> tuple[str, str, str]:
     return match["target"].strip(), match["settings"] or "", "1" if match["weight"] is None else match["weight"]
 
 
-def _term(spec: str) -> tuple[Reward, float]:
+def load_term(spec: str) -> tuple[Reward, float]:
     target, settings, written = _split(spec)
     try:
         weight = float(written)
@@ -209,7 +209,7 @@ def find_named(target: str) -> Any:
     if target.endswith(".py"):
         raise InputError(f"say which reward of that file, as in {target}:my_reward")
     if place:
-        found: Any = _import(place)
+        found: Any = import_place(place)
         for step in attribute.split("."):
             if not hasattr(found, step):
                 offered = [name for name, value in vars(found).items() if isinstance(value, Reward)]
@@ -231,7 +231,7 @@ def find_named(target: str) -> Any:
     raise InputError(f"no reward has that name. {hint}`rewardlab list` shows the names; your own is file.py:attr")
 
 
-def _import(place: str) -> ModuleType:
+def import_place(place: str) -> ModuleType:
     is_file = place.endswith(".py") or os.sep in place
     path = Path(place).expanduser().resolve()
     if is_file and not path.is_file():

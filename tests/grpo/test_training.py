@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from rewardlab.grpo import Candidate, compare, train
-from rewardlab.grpo.comparison import interval
+from rewardlab.grpo import Candidate, rank_rewards, train
+from rewardlab.grpo.ranking import interval
 from rewardlab.grpo.reports import write_samples
 from rewardlab.rewards import ExactMatch, Score, TooManyFailures, reward
 from rewardlab.scoring import InputError, score_files
@@ -28,7 +28,7 @@ def measured(run):
 
 
 def test_a_comparison_ranks_rewards_by_true_success_and_finds_the_hack(echo, tmp_path):
-    comparison = compare(echo, [wordy, "exact-match"], seeds=2, output=tmp_path)
+    comparison = rank_rewards(echo, [wordy, "exact-match"], seeds=2, output=tmp_path)
     sound, hacked = comparison.summary()["candidates"]
     assert (sound["name"], sound["hacked_seeds"], hacked["hacked_seeds"]) == ("exact-match", 0, 2)
     assert min(run["gain"] for run in sound["runs"]) > 0.3

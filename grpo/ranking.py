@@ -24,7 +24,7 @@ Entry = Candidate | Reward | str
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Ranking:
     runs: dict[str, list[Run]]  # for each candidate, one run a seed
 
     def summary(self) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class Comparison:
         return {"format": 1, "task": first[0].task, "seeds": [run.settings.seed for run in first], "candidates": rows}
 
 
-def compare(
+def rank_rewards(
     task: Task | str,
     candidates: Mapping[str, Entry] | Iterable[Entry] | None = None,
     *,
@@ -43,7 +43,7 @@ def compare(
     resume: bool = False,
     progress: Callable[[Progress], None] = lambda progress: None,
     **settings: Any,
-) -> Comparison:
+) -> Ranking:
     """`train` for each candidate, by default the task's own, and each seed. A seed's runs start from one policy.
 
     `output` gets a folder for each run, `summary.json`, `curves.png` and `samples.md`.
@@ -64,15 +64,15 @@ def compare(
                 task, candidate, name=name, output=folder, resume=resume, progress=progress, seed=seed, **settings
             )
             runs[name].append(run)
-    comparison = Comparison(runs)
+    ranking = Ranking(runs)
     if output is not None:
         from rewardlab.grpo.reports import write_curves, write_samples
 
         with replacing(Path(output, "summary.json")) as scratch:
-            scratch.write_text(json.dumps(comparison.summary(), indent=1), encoding="utf-8")
+            scratch.write_text(json.dumps(ranking.summary(), indent=1), encoding="utf-8")
         write_curves(runs, Path(output, "curves.png"))
         write_samples({name: run_folder(Path(output), name, seeds[0]) for name in runs}, Path(output, "samples.md"))
-    return comparison
+    return ranking
 
 
 def run_folder(output: Path, name: str, seed: int) -> Path:
