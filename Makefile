@@ -14,7 +14,7 @@ demo: $(VENV)/core link
 	$(BIN)/rewardlab audit examples/math.jsonl --reward examples/naive.py:appears_anywhere --html out/audit.html
 
 test: $(VENV)/dev link
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/dev link
 	$(BIN)/ruff check .
