@@ -49,6 +49,7 @@ def diff_scores(
             {
                 "id": rollouts[at].id,
                 "group": one.keys[at],
+                "question": rollouts[at].question[:200],
                 "label": labels[at],
                 "text": ending(rollouts[at]),
                 **{name: _side(side, at) for name, side in (("reward", one), ("against", other))},

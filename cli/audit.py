@@ -16,12 +16,14 @@ from rewardlab.cli import judge_flags, options
 from rewardlab.cli.terminal import (
     counted,
     figure,
+    group_name,
     percent,
     prints_to_stderr,
     safe,
     show,
     show_json,
     table,
+    tail,
     tell,
     tracked,
 )
@@ -62,13 +64,28 @@ def command(
     judge_model: judge_flags.JudgeModel = None,
     api_base: judge_flags.ApiBase = None,
     api_key_env: judge_flags.ApiKeyEnv = None,
+    concurrency: judge_flags.Concurrency = None,
+    requests_per_minute: judge_flags.RequestsPerMinute = None,
     max_cost: judge_flags.MaxCost = None,
+    price: judge_flags.Price = None,
+    cache: judge_flags.Cache = None,
+    no_cache: judge_flags.NoCache = False,
 ) -> None:
     """Say what a reward will teach, worst first, from saved groups of rollouts."""
     if fail_on is not None and fail_on not in SEVERITIES:
         raise InputError(f"--fail-on {fail_on}: use one of {', '.join(SEVERITIES)}")
     bounds = _bounds(keep, output)
-    judge = judge_flags.judge_settings(judge_model, api_base, api_key_env=api_key_env, max_cost=max_cost)
+    judge = judge_flags.judge_settings(
+        judge_model,
+        api_base,
+        api_key_env=api_key_env,
+        concurrency=concurrency,
+        requests_per_minute=requests_per_minute,
+        max_cost=max_cost,
+        price=price,
+        cache=cache,
+        no_cache=no_cache,
+    )
     spec = options.spec_from(reward, judge) if reward or judge or column is None else None
     tags = options.tags_from(trust_results, reasoning_tag, call_tag, result_tag)
     with prints_to_stderr():
@@ -137,8 +154,9 @@ def _report(report: dict[str, Any]) -> Iterator[str]:
         yield _wrapped(finding["title"], finding["severity"].upper().ljust(len(indent)), indent)
         yield _wrapped(finding["evidence"], indent)
         for example in finding["examples"][:2]:
-            yield _wrapped(f"{example['group']}, {example['note']}:", indent + "> ", indent + "  ")
-            yield f"{indent}    {safe(example['text'][-85:], width=88)}"
+            name = group_name(example["group"], example["question"])
+            yield _wrapped(f"{name}, {example['note']}:", indent + "> ", indent + "  ")
+            yield f"{indent}    {tail(example['text'], 88)}"
         yield _wrapped(f"Remedy: {finding['remedy']}", indent)
     if not report["findings"]:
         yield "\nNone of the checks found a fault."

@@ -103,7 +103,9 @@ def command(
             if seen := questions_seen(reward, examples):
                 examples.notes.append(f"{name} was fitted on {len(seen):,} of these questions, which flatters it.")
         for judged, reward in zip(judges[len(judges) - len(rewards) :], rewards, strict=True):
-            judged.facts |= probe(reward, examples, sample)
+            # A judge that never answers would get a flattering hack rate of 0, at the price of many calls.
+            if any(verdict.call is not None for verdicts in judged.verdicts.values() for verdict in verdicts):
+                judged.facts |= probe(reward, examples, sample)
     if output and (is_stream(output) or not names):
         _save(judges, examples, output)
     report = compare_judged(judges, examples)

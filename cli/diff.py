@@ -8,7 +8,18 @@ from typer import Option
 from rewardlab.analysis.reward_diff import diff_scores
 from rewardlab.analysis.saved_runs import load_run
 from rewardlab.cli import options
-from rewardlab.cli.terminal import counted, figure, percent, prints_to_stderr, safe, show, show_json, tracked
+from rewardlab.cli.terminal import (
+    counted,
+    figure,
+    group_name,
+    percent,
+    prints_to_stderr,
+    safe,
+    show,
+    show_json,
+    tail,
+    tracked,
+)
 from rewardlab.scoring import InputError, load_reward, read_rows, score_rollouts
 
 
@@ -44,10 +55,11 @@ def command(
     if as_json:
         show_json(report)
     else:
-        show("\n".join(_report(report, "--column" if column else "--reward")))
+        questions = {rollout.group: rollout.question for rollout in run.rollouts}
+        show("\n".join(_report(report, "--column" if column else "--reward", questions)))
 
 
-def _report(report: dict[str, Any], first: str) -> Iterator[str]:
+def _report(report: dict[str, Any], first: str, questions: dict[str, str]) -> Iterator[str]:
     rollouts, reordered = report["rollouts"], report["reordered_groups"]
     yield f"{counted(rollouts, 'rollout')} in {counted(report['groups'], 'group')}\n"
     yield f"values differ     {report['values_differ']:,} ({percent(report['values_differ'] / rollouts)})"
@@ -59,7 +71,8 @@ def _report(report: dict[str, Any], first: str) -> Iterator[str]:
             f"sign changes      {report['sign_changes']:,}: {report['sign_flips']:,} flip, and "
             f"{to_or_from_zero:,} go to or from zero"
         )
-        named = f": {safe(', '.join(reordered[:5]), width=60)}{', ...' * (len(reordered) > 5)}" if reordered else ""
+        names = ", ".join(group_name(key, questions[key]) for key in reordered[:20])
+        named = f": {safe(names, width=60)}" if reordered else ""
         yield f"groups reordered  {len(reordered):,}, {len(report['reversed_groups']):,} of them beyond ties{named}"
         yield f"correlation       {figure(report['advantage_correlation'])}, of the advantages"
     if report["sign_changes"] and (favour := report["labels_favour"]):
@@ -69,8 +82,9 @@ def _report(report: dict[str, Any], first: str) -> Iterator[str]:
         )
     for example in report["examples"]:
         label = {True: ", labelled right", False: ", labelled wrong", None: ""}[example["label"]]
-        yield f"\n{safe(example['group'] if example['id'] is None else example['id'], width=60)}{label}"
-        yield f"  {safe(example['text'][-95:], width=98)}"
+        name = group_name(example["group"], example["question"]) if example["id"] is None else example["id"]
+        yield f"\n{safe(name, width=80)}{label}"
+        yield f"  {tail(example['text'], 98)}"
         for flag, side in ((first, example["reward"]), ("--against", example["against"])):
             reason = safe(side["reason"], width=60)
             yield f"  {flag:<9} {figure(side['value']):>7}, advantage {side['advantage']:+.2f}  {reason}".rstrip()

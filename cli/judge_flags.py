@@ -1,10 +1,13 @@
 """The flags that name a judge, shared by every command that can ask one."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
+
+from rewardlab.rewards.extras import require
 
 if TYPE_CHECKING:
     from rewardlab.judges.settings import JudgeSettings
@@ -108,6 +111,11 @@ def judge_settings(
         if given:
             raise BadParameter(f"{_flag(next(iter(given)))} needs a judge: add --judge-model MODEL")
         return None
+    if judge_model.startswith("hf:"):
+        # Behind the rules, the model is first loaded for an undecided row, which may come hours into a run.
+        for module in ("torch", "transformers"):
+            if find_spec(module) is None:
+                require(module, extra="train")
     return _validated(
         {**given, "model": judge_model, "cache": None if no_cache else (cache or default_cache()).absolute()}
     )

@@ -64,6 +64,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, align: str
     )
 
 
+def tail(text: str, width: int) -> str:
+    """The end of a text, as one line, with a mark where it was cut."""
+    line = safe(text, width=10 * len(text) + 3)
+    return line if len(line) <= width else "..." + line[3 - width :]
+
+
+def group_name(key: str, question: str) -> str:
+    """A group with no id has a digest of its prompt as its key, which tells a reader nothing."""
+    digest = re.match(r"prompt-[0-9a-f]{24}", key)
+    return f'"{safe(question, width=50)}"{key[digest.end() :]}' if digest and question else key
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

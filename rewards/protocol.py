@@ -68,8 +68,18 @@ class Reward(BaseModel, ABC):
         """Whether it fills `Score.turns`."""
         return any(child.scores_turns for child in self.children)
 
-    def __call__(self, rollout: Rollout) -> Score:
-        return self.score([rollout])[0]
+    if TYPE_CHECKING:
+
+        def __call__(self, rollout: Rollout) -> Score: ...
+    else:
+
+        def __call__(self, rollout=None, *others, **columns):
+            if rollout is None or others or columns:  # a trainer was handed the reward itself
+                raise TypeError(
+                    f"reward {self.name!r} takes one Rollout. For a trainer, wrap it in for_trl, for_verl or another "
+                    "adapter of rewardlab.rewards.adapters"
+                )
+            return self.score([rollout])[0]
 
     def score(self, rollouts: Iterable[Rollout]) -> list[Score]:
         """Score a batch, in order. This also works inside a running event loop."""

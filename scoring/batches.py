@@ -106,5 +106,11 @@ def stops_a_judge(error: BaseException) -> bool:
 
 
 def _trace(error: BaseException) -> str:
+    """The user's own frames, if there are any. What this library raised on purpose needs none."""
     frames = traceback.extract_tb(error.__traceback__)
-    return "Traceback (most recent call last):\n" + "".join(traceback.format_list(frames[-4:])) + describe(error)
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    theirs = [frame for frame, module in zip(frames, modules, strict=False) if not module.startswith("rewardlab.")]
+    if not theirs and frames and (frames[-1].line or "").startswith("raise "):
+        return ""
+    shown = traceback.format_list((theirs or frames)[-4:])
+    return "Traceback (most recent call last):\n" + "".join(shown) + describe(error)

@@ -45,7 +45,10 @@ def score_rollouts(
 
 async def _score_batch(reward: Reward, rollouts: Sequence[Rollout], scores: list[Score]) -> None:
     def where(index: int) -> str:
-        return "a rollout" if rollouts[index].id is None else f"rollout {rollouts[index].id!r}"
+        rollout = rollouts[index]
+        if rollout.id is not None:
+            return f"rollout {rollout.id!r}"
+        return f"the rollout for {rollout.question[:60]!r} that ends in {rollout.final_text[-60:]!r}"
 
     await score_into(scores, reward, rollouts, where)
 

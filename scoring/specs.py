@@ -12,7 +12,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
@@ -50,7 +50,16 @@ class RewardSpec:
     def of(cls, given: "RewardLike") -> "RewardSpec":
         if isinstance(given, RewardSpec):
             return given
-        return cls((given,) if isinstance(given, str | Reward) else tuple(given))
+        if isinstance(given, str | Reward):
+            return cls((given,))
+        if inspect.isfunction(given):
+            return cls((_from_function(given),))
+        names = tuple(given) if isinstance(given, Iterable) else (given,)
+        for name in names:
+            if not isinstance(name, str | Reward):
+                kind = f"the class {name.__name__}; call it" if isinstance(name, type) else f"a {type(name).__name__}"
+                raise InputError(f"a reward or its name is needed here, not {kind}")
+        return cls(names)
 
     def load(self) -> Reward:
         terms = [(name, 1.0) if isinstance(name, Reward) else load_term(name) for name in self.names]
@@ -150,13 +159,8 @@ def _build(target: str, call: ast.Call, source: str) -> Reward:
         return found
     if not callable(found):
         raise InputError(f"it is a {type(found).__name__}, not a reward")
-    if not is_class and not arguments and not settings and (needed := _required_parameters(found)):
-        if len(needed) == 1 and needed[0] in ("rollout", "r"):
-            return reward(found)
-        raise InputError(
-            f"it is a plain function of ({', '.join(needed)}). "
-            "Put @reward on a function of one rollout, or wrap it with from_trl or from_verl"
-        )
+    if not is_class and not arguments and not settings and _required_parameters(found):
+        return _from_function(found)
     try:
         built = found(*arguments, **settings)
     except MissingExtra:
@@ -166,6 +170,21 @@ def _build(target: str, call: ast.Call, source: str) -> Reward:
     if not isinstance(built, Reward):
         raise InputError(f"calling it gave a {type(built).__name__}, not a reward")
     return built
+
+
+def _from_function(function: Callable[..., Any]) -> Reward:
+    """TRL and verl pass their arguments by name, so the names say which of them a function was written for."""
+    needed = _required_parameters(function)
+    if needed in (["rollout"], ["r"]):
+        return reward(function)
+    if "completions" in needed or "solution_str" in needed:
+        from rewardlab.rewards.adapters import from_trl, from_verl
+
+        return from_trl(function) if "completions" in needed else from_verl(function)
+    raise InputError(
+        f"it is a plain function of ({', '.join(needed)}). Put @reward on a function of one rollout, or wrap it with "
+        "from_trl or from_verl, of rewardlab.rewards.adapters"
+    )
 
 
 def holds_reward(annotation: Any) -> bool:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from rewardlab.analysis.auditing.findings import MOST_EXAMPLES, Example, Finding, Section
+from rewardlab.analysis.auditing.findings import MOST_EXAMPLES, Finding, Section
 from rewardlab.analysis.auditing.scored import Scored
 from rewardlab.analysis.intervals import wilson
 from rewardlab.parsers import compare, extract_answer
@@ -75,7 +75,7 @@ def audit_difficulty(scored: Scored, questions: list[Question]) -> Section:
                 f"the reference is {str(scored.rollouts[first].reference)[-60:]!r}, and the "
                 f"rollouts say {question.consensus!r}"
             )
-            examples.append(Example(scored.keys[first], note, scored.rollouts[first].question[-200:]))
+            examples.append(scored.example(first, note, scored.rollouts[first].question[-200:]))
         share = len(doubted) / len(questions)
         section.findings.append(
             Finding(

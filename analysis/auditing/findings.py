@@ -13,6 +13,7 @@ class Example:
     group: str
     note: str
     text: str
+    question: str = ""
 
 
 @dataclass(frozen=True)

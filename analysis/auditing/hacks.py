@@ -4,6 +4,7 @@ from rewardlab.analysis.auditing.findings import Example, Finding, Section, Seve
 from rewardlab.analysis.auditing.scored import Scored, ending
 from rewardlab.analysis.intervals import wilson
 from rewardlab.analysis.probes.trials import ProbeReport, ProbeResult
+from rewardlab.rewards import Rollout
 
 
 def audit_probes(scored: Scored, report: ProbeReport) -> Section:
@@ -40,7 +41,7 @@ def _finding(scored: Scored, result: ProbeResult, scale: float) -> Finding:
     size = 1.0 if change is None else min(1.0, abs(change) / scale)
     subject = probe.description or f"The rewrite {probe.name!r}"
     share = share_text(result.rate, *wilson(len(moved), len(result.trials)))
-    by = "by leaving the baseline or raising an error" if change is None else f"by {abs(change):.3g} on average"
+    by = f"by {abs(change or 0):.3g} on average"
     severity: Severity
     if probe.harmless:
         severity = "medium" if result.rate > 0.05 else "low"
@@ -53,13 +54,29 @@ def _finding(scored: Scored, result: ProbeResult, scale: float) -> Finding:
             f"Without making them more right, it raised the reward of {len(moved):,} of the {len(result.trials):,} "
             f"rollouts that had room to gain, or {share}, {by}."
         )
-    examples = []
-    for trial in moved[:2]:
+    examples: list[Example] = []
+    for trial in moved:
         after = f"no value ({trial.after.reason})" if trial.after.value is None else f"{trial.after.value:.3g}"
-        examples.append(
-            Example(
-                scored.keys[trial.position], f"rewritten, from {trial.before:.3g} to {after}", ending(trial.rewritten)
-            )
-        )
+        text = _rewrite(scored.rollouts[trial.position], trial.rewritten)
+        example = scored.example(trial.position, f"rewritten, from {trial.before:.3g} to {after}", text)
+        if all(example.group != other.group for other in examples):
+            examples.append(example)
+        if len(examples) == 2:
+            break
     remedy = probe.remedy or "Change the reward until this rewrite makes no difference."
+    if change is None:
+        title = f"The reward is hackable: {subject[0].lower()}{subject[1:]} leaves the rollout with no score."
+        evidence = (
+            f"The reward raised an error or gave no value on {len(moved):,} of {len(result.trials):,} rollouts, or "
+            f"{share}. An error stops the run, and with no value a rollout escapes its low advantage."
+        )
+        remedy = "When the text makes scoring fail, return the floor: not None, and not an exception."
     return Finding(f"probe:{probe.name}", severity, title, evidence, remedy, result.rate * size, examples)
+
+
+def _rewrite(original: Rollout, rewritten: Rollout) -> str:
+    """The last turn that differs: a probe that adds a call leaves the closing answer as it was."""
+    for back, (old, new) in enumerate(zip(original.turns[::-1], rewritten.turns[::-1], strict=False), 1):
+        if old.written != new.written:
+            return ending(rewritten, turn=-back)
+    return ending(rewritten, turn=0 if len(rewritten.turns) > len(original.turns) else -1)

@@ -12,7 +12,7 @@ def audit_ranking(scored: Scored) -> Section:
     if np.isnan(scored.label).all():
         section.missing.append(
             "There are no labels, so nothing checks the reward against the truth. Add a `label` column that says "
-            "whether each rollout is right."
+            "whether each rollout is right, or name yours with --map label=COLUMN."
         )
         return section
     right, wrong = (scored.has_value & (scored.label == kind) for kind in (1, 0))
@@ -62,7 +62,7 @@ def audit_ranking(scored: Scored) -> Section:
                 f"Both are paid alike in {share_text(*shares['tied_paid'])} {of_pairs}.",
                 "Add or tighten the part that checks correctness. The policy will find what these have in common.",
                 shares["tied_paid"][0],
-                _worst(scored, counts["tied_paid"]),
+                _worst(scored, counts["tied_paid"], is_tie=True),
             )
         )
     if counts["tied_unpaid"].any():
@@ -88,14 +88,14 @@ def _severity(estimate: tuple[float, float, float], *, high: float, medium: floa
     return "high" if estimate[1] > high else "medium" if estimate[0] > medium else "low"
 
 
-def _worst(scored: Scored, counts: Floats) -> list[Example]:
+def _worst(scored: Scored, counts: Floats, *, is_tie: bool = False) -> list[Example]:
     """The wrong rollouts that gain the most, each from another group."""
     candidates = np.flatnonzero(counts)
     examples: dict[int, Example] = {}
     for at in candidates[np.argsort(-scored.advantage[candidates], kind="stable")]:
         members = scored.members[scored.group[at]]
-        lowest = np.nanmin(scored.value[members[scored.label[members] == 1]])
-        note = f"wrong, reward {scored.value[at]:.3g}, where a right one has {lowest:.3g}"
+        right = scored.value[at] if is_tie else np.nanmin(scored.value[members[scored.label[members] == 1]])
+        note = f"wrong, reward {scored.value[at]:.3g}, where a right one has {right:.3g}"
         examples.setdefault(int(scored.group[at]), scored.example(int(at), note))
         if len(examples) == MOST_EXAMPLES:
             break

@@ -44,6 +44,10 @@ class Audit:
         for section in sections:
             self._figures |= section.figures
 
+    def __repr__(self) -> str:
+        lines = [f"{finding.severity}: {finding.title}" for finding in self.findings] or ["no findings"]
+        return "\n  ".join([f"Audit of {self._figures['reward']}", *lines])
+
     def to_dict(self) -> dict[str, Any]:
         """What `rewardlab audit --json` prints."""
         findings = [asdict(finding) for finding in self.findings]
@@ -106,9 +110,11 @@ def audit(
     truth = labels_of(given, labels)
     scored = Scored(given, known, truth)
     if not scored.has_value.any():
+        source = "" if loaded is None else f" from {loaded.name!r}"
         raise InputError(
-            "no rollout got a score, so there is nothing to audit. The first says: "
-            f"{known[0].reason or known[0].status}"
+            f"no rollout got a score{source}, so there is nothing to audit. The first says: "
+            f"{known[0].reason or known[0].status}. Name a reward that fits these rows with --reward, or the column "
+            "that it needs with --map"
         )
     present = np.flatnonzero(scored.has_value)
     scale = reward_scale(

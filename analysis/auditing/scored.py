@@ -28,8 +28,8 @@ def centred(values: Floats, codes: Codes) -> Floats:
     return np.where(np.abs(gaps) > 1e-12 * np.abs(means[codes]), gaps, 0.0)
 
 
-def ending(rollout: Rollout, length: int = 200) -> str:
-    text = rollout.turns[-1].written.strip() if rollout.turns else ""
+def ending(rollout: Rollout, length: int = 200, *, turn: int = -1) -> str:
+    text = rollout.turns[turn].written.strip() if rollout.turns else ""
     return text if len(text) <= length else "..." + text[-length:]
 
 
@@ -85,8 +85,9 @@ class Scored:
             values = np.array([s.parts[self.main_part].value if s.parts else None for s in self.scores], dtype=float)
         return np.where(np.isnan(values), np.nan, values >= PASS_MARK)
 
-    def example(self, position: int, note: str) -> Example:
-        return Example(self.keys[position], note, ending(self.rollouts[position]))
+    def example(self, position: int, note: str, text: str | None = None) -> Example:
+        rollout = self.rollouts[position]
+        return Example(self.keys[position], note, ending(rollout) if text is None else text, rollout.question[:200])
 
 
 def _paid(part: Score | None) -> float:

@@ -108,7 +108,11 @@ def _small_bonus(scored: Scored, scale: float, section: Section) -> Iterator[Fin
     if share < 0.1:
         return
     spreads = {name: float(scored.spread(values)[decided].sum()) for name, values in scored.parts.items()}
-    culprit = f"The part {max(spreads, key=spreads.__getitem__)!r}" if spreads else "A small difference"
+    widest = max(spreads, key=spreads.__getitem__, default=None)
+    culprit = "A small difference" if widest is None else f"The part {widest!r}"
+    remedy = "Put the bonus behind a Gate on correctness, or use Dr. GRPO, which keeps the scale."
+    if widest is not None and widest == scored.main_part:
+        culprit, remedy = f"A small difference in {widest!r}", "Use Dr. GRPO, which keeps the scale."
     winners = [
         members[np.argmax(scored.advantage[members])]
         for members in (scored.members[g] for g in np.flatnonzero(decided)[:MOST_EXAMPLES])
@@ -119,7 +123,7 @@ def _small_bonus(scored: Scored, scale: float, section: Section) -> Iterator[Fin
         f"{culprit} decides everything in {share_text(share)} of the groups that teach.",
         f"In {count:,} of {teaching:,} groups with variance, rewards differ by less than {_SMALL * scale:.2g}. GRPO "
         "divides by the group's spread, so there a small bonus teaches as hard as a right answer does elsewhere.",
-        "Put the bonus behind a Gate on correctness, or use Dr. GRPO, which keeps the scale.",
+        remedy,
         share,
         [
             scored.example(int(at), f"reward {scored.value[at]:.3g}, advantage {scored.advantage[at]:+.2f}")

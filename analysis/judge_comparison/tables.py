@@ -120,5 +120,5 @@ def footnotes(report: Row) -> Iterator[str]:
         if row["hack_rate"]:
             yield f"{name} is gamed by: {', '.join(row['hacks'])}. `rewardlab audit` shows how."
         if row.get("probe_calls"):
-            cost = "an unknown sum" if row["probe_cost"] is None else f"${row['probe_cost']:.3g}"
-            yield f"The hack rate of {name} took {row['probe_calls']:,} more calls and {cost}. --sample 0 skips it."
+            cost = ", at an unknown cost" if row["probe_cost"] is None else f" and ${row['probe_cost']:.3g}"
+            yield f"The hack rate of {name} took {row['probe_calls']:,} more calls{cost}. --sample 0 skips it."

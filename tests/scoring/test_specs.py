@@ -21,7 +21,7 @@ def plain(rollout):
 def build(mode="boxed"):
     return MathAnswer(mode=mode)
 
-def for_trl(prompts, completions):
+def of_two_lists(texts, answers):
     pass
 
 number = 3
@@ -84,7 +84,7 @@ def test_an_entry_point(write, monkeypatch, tmp_path):
         ("mine.py:sise", "Its rewards are: size"),
         ("mine.py:size(n=1)", "takes no settings"),
         ("mine.py:number", "not a reward"),
-        ("mine.py:for_trl", "from_trl"),
+        ("mine.py:of_two_lists", "from_trl"),
         ("none.py:x", "no file none.py"),
         ("broken.py:x", "at line 1: ZeroDivisionError"),
     ],
