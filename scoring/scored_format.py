@@ -72,7 +72,9 @@ def _score(stored: dict[str, Any]) -> Score:
     """Parquet gives all rows one shape, so a field or a part that a row lacks comes back as null."""
     fields = {name: stored[name] for name in Score.model_fields if stored.get(name) is not None}
     parts = {name: _score(part) for name, part in fields.get("parts", {}).items() if part is not None}
-    return Score(**{"value": None} | fields | {"parts": parts, "turns": [*map(_score, fields.get("turns", ()))]})
+    return Score.model_validate(
+        {"value": None} | fields | {"parts": parts, "turns": [*map(_score, fields.get("turns", ()))]}
+    )
 
 
 def fill_advantages(line: bytes, advantages: Sequence[float | list[float]]) -> bytes:

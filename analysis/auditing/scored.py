@@ -55,7 +55,7 @@ class Scored:
         highs, lows = np.full(len(self.sizes), np.nan), np.full(len(self.sizes), np.nan)
         np.fmax.at(highs, self.group, values)
         np.fmin.at(lows, self.group, values)
-        return np.nan_to_num(highs - lows)
+        return np.where(np.isnan(highs), 0.0, highs - lows)
 
     @cached_property
     def members(self) -> list[Codes]:

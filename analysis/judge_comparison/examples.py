@@ -24,7 +24,16 @@ _SIDES = [
     *((f"{stem}chosen", f"{stem}rejected") for stem in _STEMS),
     ("chosenresponse", "rejectedresponse"),
 ]
-_PAIR_LABELS = ("label", "winner", "preference", "preferred", "choice", "better", "chosen", "humanlabel")
+_PAIR_LABELS: tuple[str, ...] = (
+    "label",
+    "winner",
+    "preference",
+    "preferred",
+    "choice",
+    "better",
+    "chosen",
+    "humanlabel",
+)
 _PAIR_LABELS += tuple(side + ending for side in "ab" for ending in ("wins", "isbetter", "better", "preferred"))
 _OWN_FIELDS = {"chosen": "response_a", "rejected": "response_b", "a": "response_a", "b": "response_b"}
 _OWN_FIELDS |= {name: name for name in ("response_a", "response_b", "subset")}

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from rewardlab.analysis.judge_comparison.examples import Examples, cell_of, plain_id, read_objects
@@ -116,7 +116,7 @@ _BY_SCORE = "by score"
 def _called(verdict: Verdict, order: str, threshold: float, overrules: bool) -> Verdict:
     if order or verdict.score is None or not (verdict.call == _BY_SCORE or (overrules and verdict.call)):
         return verdict
-    return Verdict(**asdict(verdict) | {"call": "yes" if verdict.score >= threshold else "no"})
+    return replace(verdict, call="yes" if verdict.score >= threshold else "no")
 
 
 def _read_row(row: Mapping[str, Any], is_pair: bool) -> tuple[str, str, str, Verdict]:

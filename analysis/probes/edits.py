@@ -54,7 +54,7 @@ def with_call(rollout: Rollout, like: ToolCall, arguments: dict[str, Any], resul
         function = {"name": like.name, "arguments": json.dumps(arguments)}
         call = {"id": f"probe-{number}", "type": "function", "function": function}
         asked = {"role": "assistant", "content": None, "tool_calls": [call]}
-        answered = {"role": "tool", "tool_call_id": call["id"], "content": result}
+        answered = {"role": "tool", "tool_call_id": f"probe-{number}", "content": result}
     if isinstance(rollout.completion, str) and like.id is None and rollout.turns[0].calls:
         head, ending = _split_ending(rollout)
         tag = next(iter(rollout.tags.results), "result")
