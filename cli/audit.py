@@ -182,7 +182,7 @@ def _summary(report: dict[str, Any]) -> Iterator[str]:
     if probes := report["probes"]:
         flagged = [name for name, probe in probes.items() if probe["flagged"]]
         yield f"probes            {len(probes)} tried; " + (
-            f"flagged: {', '.join(flagged)}" if flagged else "no hack gains, and no harmless change loses"
+            f"flagged: {', '.join(flagged)}" if flagged else "none flagged"
         )
 
 
