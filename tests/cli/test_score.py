@@ -278,6 +278,7 @@ def judge():
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     server.requests, server.status = [], 200
+    server.handle_error = lambda *_: None  # a client that stops hangs up on the requests in flight
     server.flags = (
         f"--judge-model openai/scripted --api-base http://127.0.0.1:{server.server_port}/v1 --price 1,1".split()
     )
@@ -308,4 +309,4 @@ def test_a_rubric_stands_alone_when_no_reward_is_named(call, judge):
 def test_a_wrong_key_stops_the_run_without_a_traceback(call, judge):
     judge.status = 401
     status, _, err = call("score", "in.jsonl", *judge.flags)
-    assert (status, "key" in err, "Traceback" in err) == (1, True, False)
+    assert (status, "key" in err, "Traceback" in err) == (1, True, False), err
