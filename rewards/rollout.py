@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationInfo, field_validator
 
-from rewardlab.parsers.tags import Tags, opens_reasoning
+from rewardlab.parsers.tags import Tags, opens_reasoning, tag_pattern
 from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
 from rewardlab.rewards.tokens import Span, count_tokens
 
@@ -50,8 +50,11 @@ class Rollout(BaseModel):
     @property
     def final_text(self) -> str:
         """What the policy said in its last turn, without reasoning or tool calls."""
-        if isinstance(self.completion, str) and "<" not in self.completion and not self.reasoning_open:
-            return self.completion.strip()  # with no tags there is nothing to split
+        text, tags = self.completion, self.tags
+        if isinstance(text, str) and not self.reasoning_open:
+            has_tags = "<" in text and tag_pattern(tags.reasoning + tags.calls + tags.results).search(text)
+            if not has_tags:
+                return text.strip()  # there is nothing to split
         return self.turns[-1].text if self.turns else ""
 
     @property
