@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 from random import Random
 
-from rewardlab.parsers.limits import MAX_PRECISION, Budget
+from rewardlab.parsers.limits import MAX_PRECISION, Budget, PastLimit
 from rewardlab.parsers.maths.residues import compare_residues
 from rewardlab.parsers.maths.rounding import Side, compare_unequal
 from rewardlab.parsers.maths.tree import (
@@ -190,6 +190,10 @@ def _compare_functions(reference: Node, answer: Node, context: Context, log_base
             sample = _sample(reference, answer, point, context.budget, log_base)
         except (Undefined, TooLarge):
             continue
+        except PastLimit:
+            if agreeing + complex_agreeing < _AGREEING_POINTS:
+                raise
+            return undecided("they agree wherever they were sampled, but are too long to sample everywhere")
         if any(sample.left_reals):
             # Outside the real domain, branch cuts break identities such as ln(x^2) = 2 ln(x).
             complex_agreeing += bool(sample.agree)

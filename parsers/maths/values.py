@@ -197,7 +197,7 @@ class Evaluator:
 
     def _transcendental(self, function: Callable[..., Value], *arguments: Value) -> Value:
         are_real = all(map(self._is_real, arguments))
-        self._budget.spend((15 + self.precision**2 // 7_000) * (1 if are_real else 4))
+        self._budget.spend((15 + self.precision**2 // 15_000) * (1 if are_real else 4))
         result = function(*arguments)
         if are_real and not self._is_real(result):
             self._budget.spend(30 + self.precision**2 // 5_000)

@@ -563,3 +563,10 @@ def test_a_reference_with_no_answer_pays_nothing(reference):
 )
 def test_what_the_question_settles(question, reference, answer, verdict):
     assert compare(reference, answer, question=question).verdict == verdict
+
+
+def test_a_long_right_answer_that_uses_up_the_steps_is_left_to_a_judge():
+    reference = r"\frac{\sin x\cos x\ln x-\sqrt{x}\tan x+\arcsin\sqrt{x}}{2\sqrt{1+\sin^2x}}"
+    answer = r"\frac{\frac12\sin 2x\ln x-\frac{\sqrt x\sin x}{\cos x}+\sin^{-1}\sqrt x}{2\sqrt{2-\cos^2x}}"
+    assert compare(reference, answer).verdict == "undecided"
+    assert compare(reference, answer + "+1").verdict == "different"
