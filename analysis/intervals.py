@@ -1,12 +1,29 @@
 """95% intervals. Rollouts of one group are not independent, so the group is the unit."""
 
 import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Z = 1.959964
+
+
+def student_quantile(freedom: float) -> float:
+    """How many standard errors a 95% interval reaches on each side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 0.975))
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """Student's interval for the mean of independent values. One value has none."""
+    if len(values) < 2:
+        return None
+    reach = student_quantile(len(values) - 1) * stdev(values) / math.sqrt(len(values))
+    return fmean(values) - reach, fmean(values) + reach
 
 
 def wilson(successes: float, trials: float) -> tuple[float, float]:
@@ -41,5 +58,5 @@ def clustered_correlation(x: Floats, y: Floats, clusters: NDArray[np.intp]) -> t
     # On Fisher's scale, where the error is nearly symmetric.
     centre, *left_out = np.arctanh(np.clip([value, *(rest[0] / np.sqrt(rest[1] * rest[2]))], -0.9999, 0.9999))
     error = max(math.sqrt((count - 1) * float(np.var(left_out))), 1 / math.sqrt(len(x)))
-    reach = (Z + 2.4 / (count - 1) + 3 / (count - 1) ** 2) * error  # Student's quantile, to second order
+    reach = student_quantile(count - 1) * error
     return value, min(value, math.tanh(centre - reach)), max(value, math.tanh(centre + reach))

@@ -12,7 +12,9 @@ from rewardlab.analysis.auditing.findings import SEVERITIES
 from rewardlab.analysis.auditing.report import audit
 from rewardlab.analysis.probes.probe import load_probes
 from rewardlab.analysis.saved_runs import load_run
-from rewardlab.cli import judge_flags, options
+from rewardlab.cli import options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import JudgeFlags
 from rewardlab.cli.terminal import (
     counted,
     figure,
@@ -34,6 +36,7 @@ from rewardlab.scoring.sources import find_files
 _WIDTH = 100
 
 
+@with_flag_groups
 def command(
     files: options.Files,
     reward: options.Rewards = None,
@@ -57,37 +60,17 @@ def command(
     ] = None,
     columns: options.ColumnMap = None,
     references: options.References = None,
-    trust_results: options.TrustResults = False,
-    reasoning_tag: options.ReasoningTags = None,
-    call_tag: options.CallTags = None,
-    result_tag: options.ResultTags = None,
-    judge_model: judge_flags.JudgeModel = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    concurrency: judge_flags.Concurrency = None,
-    requests_per_minute: judge_flags.RequestsPerMinute = None,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    cache: judge_flags.Cache = None,
-    no_cache: judge_flags.NoCache = False,
+    *,
+    tag_flags: options.TagFlags,
+    judge_flags: JudgeFlags,
 ) -> None:
     """Say what a reward will teach, worst first, from saved groups of rollouts."""
     if fail_on is not None and fail_on not in SEVERITIES:
         raise InputError(f"--fail-on {fail_on}: use one of {', '.join(SEVERITIES)}")
     bounds = _bounds(keep, output)
-    judge = judge_flags.judge_settings(
-        judge_model,
-        api_base,
-        api_key_env=api_key_env,
-        concurrency=concurrency,
-        requests_per_minute=requests_per_minute,
-        max_cost=max_cost,
-        price=price,
-        cache=cache,
-        no_cache=no_cache,
-    )
+    judge = judge_flags.settings()
     spec = options.spec_from(reward, judge) if reward or judge or column is None else None
-    tags = options.tags_from(trust_results, reasoning_tag, call_tag, result_tag)
+    tags = tag_flags.tags()
     with prints_to_stderr():
         loaded = spec.load() if spec else None
         probes = [each for name in probe or () for each in load_probes(name)]

@@ -10,13 +10,16 @@ from typer import Option
 from rewardlab.analysis.judge_comparison.calibrating import calibrate, usable_for
 from rewardlab.analysis.judge_comparison.candidates import column_scores, recorded_scores, scores_of, shown_name
 from rewardlab.analysis.judge_comparison.examples import read_examples
-from rewardlab.cli import judge_flags, labelled, options
+from rewardlab.cli import labelled, options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import ModelFlags
 from rewardlab.cli.terminal import ProgressLine, counted, figure, prints_to_stderr, safe, show, show_json, table, tell
 from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output
 from rewardlab.scoring.sources import find_files
 
 
+@with_flag_groups
 def command(
     files: options.Files,
     judge: Annotated[str | None, Option("--judge", "--reward", metavar="NAME", help=labelled.JUDGE_HELP)] = None,
@@ -36,14 +39,8 @@ def command(
     columns: options.ColumnMap = None,
     references: options.References = None,
     rubric: labelled.Criteria = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    soft: judge_flags.Soft = False,
-    concurrency: judge_flags.Concurrency = None,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    cache: judge_flags.Cache = None,
-    no_cache: judge_flags.NoCache = False,
+    *,
+    model_flags: ModelFlags,
 ) -> None:
     """Fit a map from a judge's raw scores to your labels or scale, and report its error on held-out questions."""
     if method not in ("platt", "isotonic"):
@@ -54,13 +51,9 @@ def command(
     inputs = [*find_files(files), *filter(None, [references, judgments]), *labelled.source_files([judge])]
     if output is not None:
         check_output(output, inputs)
-    flags = {"api_base": api_base, "api_key_env": api_key_env, "soft": soft, "concurrency": concurrency}
-    spending = {"max_cost": max_cost, "price": price, "cache": cache, "no_cache": no_cache}
     with prints_to_stderr(), ProgressLine("rollouts scored") as progress:
         everything = read_examples(files, columns, labels=labels, references=references)
-        reward = (
-            labelled.load_judge(judge, everything, rubric, **flags, **spending) if judge and not judgments else None
-        )
+        reward = labelled.load_judge(judge, everything, rubric, model_flags) if judge and not judgments else None
         examples = usable_for(reward, everything)
         if reward is not None:
             scores = scores_of(reward, examples, progress)

@@ -16,7 +16,9 @@ from rewardlab.analysis.judge_comparison.judgments import Judged, judgment_lines
 from rewardlab.analysis.judge_comparison.page import comparison_page
 from rewardlab.analysis.judge_comparison.report import check_labels, compare_judged
 from rewardlab.analysis.judge_comparison.splits import questions_seen
-from rewardlab.cli import judge_flags, labelled, options
+from rewardlab.cli import labelled, options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import ModelFlags, default_cache
 from rewardlab.cli.terminal import ProgressLine, counted, prints_to_stderr, safe, show, show_json, table, tell
 from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, is_stream, output_format
@@ -25,6 +27,7 @@ from rewardlab.scoring.sources import find_files
 _WIDTH, _SHOWN_DISAGREEMENTS, _SHOWN_SUBSETS = 110, 10, 6
 
 
+@with_flag_groups
 def command(
     files: options.Files,
     judge: Annotated[
@@ -39,7 +42,7 @@ def command(
     ] = None,
     output: Annotated[
         str | None,
-        Option("--output", "-o", "--save", metavar="FILE", help="Save the verdicts here, not in ~/.cache/rewardlab."),
+        Option("--output", "-o", metavar="FILE", help="Save the verdicts here, not in ~/.cache/rewardlab."),
     ] = None,
     html: Annotated[str | None, Option(metavar="FILE", help="Also write the report as one page.")] = None,
     as_json: options.AsJson = False,
@@ -58,27 +61,12 @@ def command(
     columns: options.ColumnMap = None,
     references: options.References = None,
     rubric: labelled.Criteria = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    soft: judge_flags.Soft = False,
-    reasoning_effort: judge_flags.ReasoningEffort = None,
-    max_tokens: judge_flags.MaxTokens = None,
-    concurrency: judge_flags.Concurrency = None,
-    requests_per_minute: judge_flags.RequestsPerMinute = None,
-    timeout: judge_flags.Timeout = None,
-    retries: judge_flags.Retries = None,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    cache: judge_flags.Cache = None,
-    no_cache: judge_flags.NoCache = False,
+    *,
+    model_flags: ModelFlags,
 ) -> None:
     """Rank judges, reward models and rules on labelled rollouts or preference pairs."""
     if not (judge or judgments or column):
         raise InputError("there is nothing to compare. Pass --judge NAME for each candidate, or --judgments FILE")
-    flags = {"api_base": api_base, "api_key_env": api_key_env, "soft": soft, "reasoning_effort": reasoning_effort}
-    limits = {"max_tokens": max_tokens, "concurrency": concurrency, "requests_per_minute": requests_per_minute}
-    spending = {"max_cost": max_cost, "price": price, "cache": cache, "no_cache": no_cache}
-    settings: dict[str, Any] = {**flags, **limits, **spending, "timeout": timeout, "retries": retries}
     inputs = [*find_files(files), *find_files(judgments or ()), *filter(None, [references])]
     _check_outputs(html, output, [*inputs, *labelled.source_files(judge or ())])
     with prints_to_stderr():
@@ -91,7 +79,7 @@ def command(
             judges = [judged for judged in judges if judged.name in (judge or ())]
         judges += [from_column(name, examples, threshold) for name in dict.fromkeys(column or ())]
         names = [name for name in judge or () if name not in recorded]
-        rewards = [labelled.load_judge(name, examples, rubric, **settings) for name in names]
+        rewards = [labelled.load_judge(name, examples, rubric, model_flags) for name in names]
         if names:
             output = output or _default_output(inputs, [*names, *(subset or ())])
         for name, reward in zip(names, rewards, strict=True):
@@ -138,7 +126,7 @@ def _default_output(inputs: Sequence[str], names: Sequence[str]) -> str | None:
     run = ascii([*(Path(path).absolute() for path in inputs), *map(shown_name, names)])
     name = f"{Path(inputs[0]).stem[:40]}-{hashlib.blake2b(run.encode(), digest_size=4).hexdigest()}.jsonl"
     try:
-        check_output(path := judge_flags.default_cache().parent / "judgments" / name)
+        check_output(path := default_cache().parent / "judgments" / name)
     except InputError as error:
         tell(f"warning: the verdicts won't be saved, as {error}. Pass -o FILE")
         return None

@@ -8,6 +8,7 @@ from typer import Option
 from rewardlab.analysis.reward_diff import diff_scores
 from rewardlab.analysis.saved_runs import load_run
 from rewardlab.cli import options
+from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.terminal import (
     counted,
     figure,
@@ -23,6 +24,7 @@ from rewardlab.cli.terminal import (
 from rewardlab.scoring import InputError, load_reward, read_rows, score_rollouts
 
 
+@with_flag_groups
 def command(
     files: options.Files,
     against: Annotated[
@@ -34,15 +36,13 @@ def command(
     as_json: options.AsJson = False,
     columns: options.ColumnMap = None,
     references: options.References = None,
-    trust_results: options.TrustResults = False,
-    reasoning_tag: options.ReasoningTags = None,
-    call_tag: options.CallTags = None,
-    result_tag: options.ResultTags = None,
+    *,
+    tag_flags: options.TagFlags,
 ) -> None:
     """Show where two rewards would teach different things: advantages that change sign, and groups in another order."""
     if reward and column is not None:
         raise InputError("--column stands in for --reward, so give only one of them")
-    tags = options.tags_from(trust_results, reasoning_tag, call_tag, result_tag)
+    tags = tag_flags.tags()
     with prints_to_stderr():
         rewards = [] if column else [options.spec_from(reward).load()]
         rewards.append(load_reward(against))

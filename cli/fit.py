@@ -10,7 +10,9 @@ from rewardlab.analysis.judge_comparison.calibrating import scale_of
 from rewardlab.analysis.judge_comparison.candidates import column_scores, recorded_scores, scores_of
 from rewardlab.analysis.judge_comparison.distilling import Loss, check_folder, fit, relabelled
 from rewardlab.analysis.judge_comparison.examples import read_examples
-from rewardlab.cli import judge_flags, labelled, options
+from rewardlab.cli import labelled, options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import ModelFlags
 from rewardlab.cli.terminal import ProgressLine, counted, percent, prints_to_stderr, show, show_json, table, tell
 from rewardlab.judges import UnknownModel
 from rewardlab.judges.fitting import FitSettings
@@ -21,11 +23,12 @@ from rewardlab.scoring import InputError
 _LOSSES: dict[str | None, Loss | None] = {None: None, "bradley-terry": "bradley-terry", "regression": "regression"}
 
 
+@with_flag_groups
 def command(
     files: options.Files,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to save it, for `RewardModel`.")],
     model: Annotated[
-        str, Option("--model", "--base", metavar="NAME", help="The Hugging Face encoder or decoder to start from.")
+        str, Option("--model", metavar="NAME", help="The Hugging Face encoder or decoder to start from.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
     loss: Annotated[
         str | None, Option(metavar="NAME", help="bradley-terry, the default for pairs; or regression, for rollouts.")
@@ -56,14 +59,8 @@ def command(
     columns: options.ColumnMap = None,
     references: options.References = None,
     rubric: labelled.Criteria = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    soft: judge_flags.Soft = False,
-    concurrency: judge_flags.Concurrency = None,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    cache: judge_flags.Cache = None,
-    no_cache: judge_flags.NoCache = False,
+    *,
+    model_flags: ModelFlags,
 ) -> None:
     """Train a reward model on preference pairs, on labels, or on a costly judge's scores."""
     if loss not in _LOSSES:
@@ -76,8 +73,6 @@ def command(
     labelled.one_source(judge or judgments, column)
     if Path(model.removeprefix("hf:")).expanduser().resolve() == output.resolve():
         raise InputError(f"{output} is the model to start from, which is never overwritten. Choose another folder")
-    flags = {"api_base": api_base, "api_key_env": api_key_env, "soft": soft, "concurrency": concurrency}
-    spending = {"max_cost": max_cost, "price": price, "cache": cache, "no_cache": no_cache}
     settings = FitSettings(epochs, batch_size, learning_rate, max_minutes, max_tokens, seed, device)
     with prints_to_stderr():
         examples, taught = read_examples(files, columns, labels=labels, references=references), None
@@ -91,7 +86,7 @@ def command(
             taught = relabelled(examples, column_scores(column, examples))
         elif judge is not None:
             with ProgressLine("rollouts scored") as progress:
-                teacher = labelled.load_judge(judge, examples, rubric, **flags, **spending)
+                teacher = labelled.load_judge(judge, examples, rubric, model_flags)
                 taught = relabelled(examples, scores_of(teacher, examples, progress))
         with ProgressLine("steps") as progress:
             report = fit(

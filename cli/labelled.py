@@ -1,13 +1,13 @@
 """What `compare`, `calibrate` and `fit` share: the flags for labelled examples, and for the models that judge them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from rewardlab.analysis.judge_comparison.candidates import is_model_name, load_candidate
 from rewardlab.analysis.judge_comparison.examples import Examples
-from rewardlab.cli.judge_flags import judge_settings
+from rewardlab.cli.judge_flags import ModelFlags
 from rewardlab.judges.options import LOCAL_PREFIX
 from rewardlab.rewards import Reward
 from rewardlab.scoring import InputError
@@ -22,14 +22,11 @@ Criteria = Annotated[
 Seed = Annotated[int, Option(metavar="N", help="Decides which questions are held out.")]
 
 
-def load_judge(name: str, examples: Examples, rubric: Sequence[str] | None, **flags: Any) -> Reward:
-    """`flags` are those of `judge_settings`. Each model gets the ones that apply to it."""
-    options: dict[str, Any] = {}
-    if is_model_name(name):
-        if name.startswith(LOCAL_PREFIX):
-            flags = {flag: value for flag, value in flags.items() if flag in ("cache", "no_cache")}
-        settings = judge_settings(name, **flags)
-        options = settings.options if settings else {}
+def load_judge(name: str, examples: Examples, rubric: Sequence[str] | None, flags: ModelFlags) -> Reward:
+    """Each model gets the flags that apply to it."""
+    if name.startswith(LOCAL_PREFIX):
+        flags = ModelFlags(cache=flags.cache, no_cache=flags.no_cache)
+    options = flags.for_model(name).options if is_model_name(name) else {}
     return load_candidate(name, examples, options, "\n".join(rubric) if rubric else None)
 
 

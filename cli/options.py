@@ -1,5 +1,6 @@
 """The arguments and options that several commands take."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -40,16 +41,6 @@ Workers = Annotated[
     Option("--workers", "-j", min=1, metavar="N", help="Processes. The default is one a core, or one for a judge."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
-TrustResults = Annotated[
-    bool, Option("--trust-results", help="Take result tags in plain text as a tool's, though a policy can type them.")
-]
-ReasoningTags = Annotated[
-    list[str] | None, Option("--reasoning-tag", metavar="TAG", help="The tag of reasoning. Repeatable.")
-]
-CallTags = Annotated[list[str] | None, Option("--call-tag", metavar="TAG", help="The tag of a tool call. Repeatable.")]
-ResultTags = Annotated[
-    list[str] | None, Option("--result-tag", metavar="TAG", help="The tag of a tool result. Repeatable.")
-]
 
 
 def spec_from(names: list[str] | None, judge: "JudgeSettings | None" = None) -> RewardSpec:
@@ -58,18 +49,27 @@ def spec_from(names: list[str] | None, judge: "JudgeSettings | None" = None) -> 
     return RewardSpec(tuple(names or ([] if stands_alone else ["math"])), judge)
 
 
-def tags_from(
-    trust_results: bool, reasoning: list[str] | None, calls: list[str] | None, results: list[str] | None
-) -> Tags | None:
-    if not (trust_results or reasoning or calls or results):
-        return None
-    usual = Tags()
-    try:
-        return Tags(
-            tuple(reasoning or usual.reasoning),
-            tuple(calls or usual.calls),
-            tuple(results or usual.results),
-            trust_results,
-        )
-    except ValueError as error:
-        raise InputError(str(error)) from None
+@dataclass(frozen=True, kw_only=True)
+class TagFlags:
+    """How turns are marked in plain text."""
+
+    trust_results: Annotated[
+        bool,
+        Option("--trust-results", help="Take result tags in plain text as a tool's, though a policy can type them."),
+    ] = False
+    reasoning: Annotated[
+        list[str] | None, Option("--reasoning-tag", metavar="TAG", help="The tag of reasoning. Repeatable.")
+    ] = None
+    calls: Annotated[
+        list[str] | None, Option("--call-tag", metavar="TAG", help="The tag of a tool call. Repeatable.")
+    ] = None
+    results: Annotated[
+        list[str] | None, Option("--result-tag", metavar="TAG", help="The tag of a tool result. Repeatable.")
+    ] = None
+
+    def tags(self) -> Tags | None:
+        named = {kind: tuple(given) for kind in ("reasoning", "calls", "results") if (given := getattr(self, kind))}
+        try:
+            return Tags(**named, trust_results=self.trust_results) if named or self.trust_results else None
+        except ValueError as error:
+            raise InputError(str(error)) from None

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from rewardlab.cli import judge_flags, options
+from rewardlab.cli import options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import JudgeFlags
 from rewardlab.cli.terminal import (
     ProgressLine,
     counted,
@@ -27,6 +29,7 @@ from rewardlab.scoring.outputs import FORMATS, STANDARD_OUTPUTS
 from rewardlab.scoring.specs import RewardSpec
 
 
+@with_flag_groups
 def command(
     files: options.Files,
     reward: options.Rewards = None,
@@ -48,53 +51,15 @@ def command(
     max_failure_rate: Annotated[
         float | None, Option(metavar="SHARE", help="Stop once more of the latest scores fail. The default is 0.5.")
     ] = None,
-    trust_results: options.TrustResults = False,
-    reasoning_tag: options.ReasoningTags = None,
-    call_tag: options.CallTags = None,
-    result_tag: options.ResultTags = None,
-    judge_model: judge_flags.JudgeModel = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    rubric: judge_flags.RubricText = None,
-    rubric_file: judge_flags.RubricFile = None,
-    turn_question: judge_flags.TurnQuestion = None,
-    turn_question_file: judge_flags.TurnQuestionFile = None,
-    reasoning_effort: judge_flags.ReasoningEffort = None,
-    soft: judge_flags.Soft = False,
-    max_tokens: judge_flags.MaxTokens = None,
-    concurrency: judge_flags.Concurrency = None,
-    requests_per_minute: judge_flags.RequestsPerMinute = None,
-    timeout: judge_flags.Timeout = None,
-    retries: judge_flags.Retries = None,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    cache: judge_flags.Cache = None,
-    no_cache: judge_flags.NoCache = False,
-    dry_run: judge_flags.DryRun = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the judge's calls and cost, and send nothing.")] = False,
+    *,
+    tag_flags: options.TagFlags,
+    judge_flags: JudgeFlags,
 ) -> None:
     """Score saved rollouts and print a summary. With -o, also write each row with its score and advantage."""
-    judge = judge_flags.judge_settings(
-        judge_model,
-        api_base,
-        api_key_env=api_key_env,
-        rubric=rubric,
-        rubric_file=rubric_file,
-        turn_question=turn_question,
-        turn_question_file=turn_question_file,
-        reasoning_effort=reasoning_effort,
-        soft=soft,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        requests_per_minute=requests_per_minute,
-        timeout=timeout,
-        retries=retries,
-        max_cost=max_cost,
-        price=price,
-        cache=cache,
-        no_cache=no_cache,
-    )
+    judge = judge_flags.settings()
     spec = options.spec_from(reward, judge)
-    tags = options.tags_from(trust_results, reasoning_tag, call_tag, result_tag)
+    tags = tag_flags.tags()
     if dry_run:
         _dry_run(spec, read_rollouts(files, columns, references=references, tags=tags), as_json=as_json)
         return

@@ -4,7 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from rewardlab.cli import judge_flags, options
+from rewardlab.cli import options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import JudgeFlags
 from rewardlab.cli.terminal import tell
 from rewardlab.rewards.failures import DEFAULT_MAX_FAILURE_RATE
 from rewardlab.scoring.server import Limits, serve
@@ -12,6 +14,7 @@ from rewardlab.scoring.server import Limits, serve
 _USUAL = Limits()
 
 
+@with_flag_groups
 def command(
     reward: options.Rewards = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="Any but a loopback address needs a token.")] = "127.0.0.1",
@@ -25,50 +28,12 @@ def command(
     max_failure_rate: Annotated[
         float, Option(min=0, max=1, metavar="SHARE", help="Stop OpenRLHF once more of its latest scores fail.")
     ] = DEFAULT_MAX_FAILURE_RATE,
-    trust_results: options.TrustResults = False,
-    reasoning_tag: options.ReasoningTags = None,
-    call_tag: options.CallTags = None,
-    result_tag: options.ResultTags = None,
-    judge_model: judge_flags.JudgeModel = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    rubric: judge_flags.RubricText = None,
-    rubric_file: judge_flags.RubricFile = None,
-    turn_question: judge_flags.TurnQuestion = None,
-    turn_question_file: judge_flags.TurnQuestionFile = None,
-    reasoning_effort: judge_flags.ReasoningEffort = None,
-    soft: judge_flags.Soft = False,
-    max_tokens: judge_flags.MaxTokens = None,
-    concurrency: judge_flags.Concurrency = None,
-    requests_per_minute: judge_flags.RequestsPerMinute = None,
-    timeout: judge_flags.Timeout = None,
-    retries: judge_flags.Retries = None,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    cache: judge_flags.Cache = None,
-    no_cache: judge_flags.NoCache = False,
+    *,
+    tag_flags: options.TagFlags,
+    judge_flags: JudgeFlags,
 ) -> None:
     """Serve a reward over HTTP, for RemoteReward and OpenRLHF. SIGTERM lets the requests in progress finish."""
-    judge = judge_flags.judge_settings(
-        judge_model,
-        api_base,
-        api_key_env=api_key_env,
-        rubric=rubric,
-        rubric_file=rubric_file,
-        turn_question=turn_question,
-        turn_question_file=turn_question_file,
-        reasoning_effort=reasoning_effort,
-        soft=soft,
-        max_tokens=max_tokens,
-        concurrency=concurrency,
-        requests_per_minute=requests_per_minute,
-        timeout=timeout,
-        retries=retries,
-        max_cost=max_cost,
-        price=price,
-        cache=cache,
-        no_cache=no_cache,
-    )
+    judge = judge_flags.settings()
     limits = Limits(max_bytes=max_bytes, max_batch=max_batch, max_queue=max_queue)
     stated = f"{max_bytes:,} bytes and {max_batch:,} rollouts a request, {max_queue:,} requests at once"
     serve(
@@ -77,7 +42,7 @@ def command(
         port=port,
         token=token,
         limits=limits,
-        tags=options.tags_from(trust_results, reasoning_tag, call_tag, result_tag),
+        tags=tag_flags.tags(),
         max_failure_rate=max_failure_rate,
         on_start=lambda url: tell(f"Serving on {url} (up to {stated})"),
     )

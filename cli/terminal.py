@@ -10,16 +10,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO, TypeVar
 
+from rewardlab.parsers.display import printable
+
 T = TypeVar("T")
 
-# Control codes, marks that reorder text, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIPE_LINE = "\r\x1b[K"
 
 
 def safe(text: object, *, width: int | None = None) -> str:
     """Spell out whatever a terminal would obey. With a width, also make it one line of at most that length."""
-    shown = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    shown = printable(str(text))
     if width is None:
         return shown
     shown = " ".join(shown.split())

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from rewardlab.cli import judge_flags, options
+from rewardlab.cli import options
+from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import JudgeFlags
 from rewardlab.cli.terminal import figure, percent, prints_to_stderr, safe, show, show_json, table, tell
 from rewardlab.grpo import TASKS, Candidate, Run, Settings, Task, rank_rewards, task_from_file, train
 from rewardlab.grpo.ranking import figures, is_hacked
@@ -33,6 +35,7 @@ def _option(metavar: str, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+@with_flag_groups
 def command(
     task: Annotated[str | None, _option("NAME", f"{', '.join(TASKS)}, or your own as file.py:attr.", "--task")] = None,
     reward: Annotated[
@@ -80,29 +83,12 @@ def command(
     max_failure_rate: Annotated[
         float | None, _option("SHARE", "Stop once more of the latest scores fail. The default is 0.5.")
     ] = None,
-    judge_model: judge_flags.JudgeModel = None,
-    api_base: judge_flags.ApiBase = None,
-    api_key_env: judge_flags.ApiKeyEnv = None,
-    rubric: judge_flags.RubricText = None,
-    turn_question: judge_flags.TurnQuestion = None,
-    soft: judge_flags.Soft = False,
-    max_cost: judge_flags.MaxCost = None,
-    price: judge_flags.Price = None,
-    no_cache: judge_flags.NoCache = False,
+    *,
+    judge_flags: JudgeFlags,
 ) -> None:
     """Train a small policy with GRPO, and report its true success. With --candidate, rank rival rewards by it."""
     settings = {name: value for name, value in locals().items() if name in Settings.model_fields}
-    judge = judge_flags.judge_settings(
-        judge_model,
-        api_base,
-        api_key_env=api_key_env,
-        rubric=rubric,
-        turn_question=turn_question,
-        soft=soft,
-        max_cost=max_cost,
-        price=price,
-        no_cache=no_cache,
-    )
+    judge = judge_flags.settings()
     with prints_to_stderr():
         chosen = _task(task, data, columns, instructions, model)
         rivals = _candidates(chosen, reward, candidate, advantage, judge)

@@ -1,8 +1,8 @@
 """Rollouts, scores, the built-in rewards and the ways to combine them."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rewardlab.parsers.lazy import lazy_exports
 from rewardlab.parsers.tags import Tags
 from rewardlab.parsers.tool_calls import ToolCall, ToolResult
 from rewardlab.parsers.transcript import Turn
@@ -41,16 +41,7 @@ if TYPE_CHECKING:
     from rewardlab.rewards.tool_results import ResultContainsReference, ResultUsed
     from rewardlab.rewards.tool_use import ExpectedCalls, ToolUse
 else:
-
-    def __getattr__(name):
-        for module, names in _BUILT_INS.items():
-            if name in names:
-                return getattr(import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__():
-        return sorted({*globals(), *__all__})
-
+    __getattr__, __dir__ = lazy_exports(__name__, _BUILT_INS)
 
 __all__ = [
     "BoxedFormat",

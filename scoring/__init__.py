@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from rewardlab.parsers.lazy import lazy_exports
 from rewardlab.scoring.errors import InputError, ScoringError
 from rewardlab.scoring.job import score_files
 from rewardlab.scoring.parallel import score_rollouts
@@ -11,14 +12,7 @@ from rewardlab.scoring.specs import load_reward
 if TYPE_CHECKING:
     from rewardlab.scoring.server import RemoteReward
 else:
-
-    def __getattr__(name):
-        if name != "RemoteReward":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from rewardlab.scoring.server import RemoteReward
-
-        return RemoteReward
-
+    __getattr__, __dir__ = lazy_exports(__name__, {"server": ["RemoteReward"]})
 
 __all__ = [
     "InputError",

@@ -60,16 +60,24 @@ def atomic_output(path: PathLike, inputs: Iterable[PathLike] = (), *, draft_name
         with Path(path).open("wb") as stream:
             yield stream
         return
+    with atomic_path(path, draft_name=draft_name) as draft, draft.open("xb", buffering=1 << 18) as stream:
+        if Path(path).exists():
+            shutil.copymode(path, draft)
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+@contextmanager
+def atomic_path(path: PathLike, *, draft_name: str = "") -> Iterator[Path]:
+    """For a writer that wants a name: a draft that takes the place of `path` once the block has ended well."""
     target = Path(os.path.realpath(path))  # a link keeps pointing at the result
-    draft = target.with_name(f".{target.name}.{draft_name or os.urandom(4).hex()}.tmp")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The draft keeps the suffix, from which some writers take the format.
+    draft = target.with_name(f".{draft_name or os.urandom(4).hex()}.tmp.{target.name}")
     try:
         draft.unlink(missing_ok=True)
-        with draft.open("xb", buffering=1 << 18) as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+        yield draft
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -9,7 +9,8 @@ from markupsafe import Markup
 
 from rewardlab.analysis.auditing.scored import Scored
 from rewardlab.analysis.charts import Estimate, Series, interval_chart, xy_chart
-from rewardlab.analysis.pages import clip, render_page
+from rewardlab.analysis.pages import render_page
+from rewardlab.parsers.display import clip
 from rewardlab.rewards import Rollout, Score, advantages
 
 _MOST_GROUPS = 200

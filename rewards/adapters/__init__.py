@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from rewardlab.parsers.lazy import lazy_exports
 from rewardlab.rewards.adapters.adapter import Unscored
 from rewardlab.rewards.adapters.foreign import from_trl, from_verl
 from rewardlab.rewards.adapters.inspect_ai import for_inspect
@@ -14,14 +15,7 @@ from rewardlab.rewards.adapters.verl import for_verl
 if TYPE_CHECKING:
     from rewardlab.rewards.adapters.trl_trainer import PerTurnGRPOTrainer as PerTurnGRPOTrainer
 else:
-
-    def __getattr__(name):
-        if name != "PerTurnGRPOTrainer":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from rewardlab.rewards.adapters.trl_trainer import PerTurnGRPOTrainer
-
-        return PerTurnGRPOTrainer
-
+    __getattr__, __dir__ = lazy_exports(__name__, {"trl_trainer": ["PerTurnGRPOTrainer"]})
 
 # PerTurnGRPOTrainer is public too, but listing it would make `import *` need TRL.
 __all__ = [

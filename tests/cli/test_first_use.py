@@ -105,7 +105,7 @@ def test_a_spending_cap_in_an_audit_can_be_given_its_price(run):
 def test_a_local_judge_names_its_extra_before_any_row_needs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(MissingExtra, match=r"\[train\]"):
-        judge_flags.judge_settings("hf:some/model")
+        judge_flags.JudgeFlags(model="hf:some/model").settings()
 
 
 def test_a_tool_probe_shows_the_call_that_it_added():

@@ -4,8 +4,12 @@ from pathlib import Path
 import pytest
 from typer import BadParameter
 
-from rewardlab.cli.judge_flags import judge_settings
+from rewardlab.cli.judge_flags import JudgeFlags
 from rewardlab.judges import Criterion
+
+
+def judge_settings(model=None, **flags):
+    return JudgeFlags(model=model, **flags).settings()
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +45,7 @@ def test_a_zero_is_a_setting():
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ({"judge_model": None, "api_base": "http://localhost"}, "--api-base needs a judge"),
+        ({"model": None, "api_base": "http://localhost"}, "--api-base needs a judge"),
         ({"api_base": "localhost:8000"}, "--api-base: give a whole URL"),
         ({"max_cost": 1}, "--max-cost can't be kept.*--price IN,OUT"),
         ({"price": "cheap"}, "--price"),
@@ -58,6 +62,6 @@ def test_a_zero_is_a_setting():
 )
 def test_bad_flags_are_named(flags, words):
     with pytest.raises(BadParameter) as raised:
-        judge_settings(**{"judge_model": "m", **flags})
+        judge_settings(**{"model": "m", **flags})
     message = raised.value.format_message()
     assert re.search(words, message) and "sk-secret" not in message
