@@ -1,38 +1,16 @@
 """95% intervals. Rollouts of one group are not independent, so the group is the unit."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean, stdev
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rewardlab.scoring.intervals import Z as Z
+from rewardlab.scoring.intervals import mean_interval as mean_interval
+from rewardlab.scoring.intervals import student_quantile as student_quantile
+from rewardlab.scoring.intervals import wilson as wilson
+
 Floats = NDArray[np.float64]
-Z = 1.959964
-
-
-def student_quantile(freedom: float) -> float:
-    """How many standard errors a 95% interval reaches on each side."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, 0.975))
-
-
-def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """Student's interval for the mean of independent values. One value has none."""
-    if len(values) < 2:
-        return None
-    reach = student_quantile(len(values) - 1) * stdev(values) / math.sqrt(len(values))
-    return fmean(values) - reach, fmean(values) + reach
-
-
-def wilson(successes: float, trials: float) -> tuple[float, float]:
-    """The interval of a share of independent trials."""
-    if not trials:
-        return 0.0, 1.0
-    centre = (successes + Z**2 / 2) / (trials + Z**2)
-    reach = Z * math.sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
-    return max(0.0, centre - reach), min(1.0, centre + reach)
 
 
 def clustered_share(hits: Floats, totals: Floats) -> tuple[float, float, float]:

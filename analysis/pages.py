@@ -13,6 +13,10 @@ def render_page(template: str, **values: Any) -> bytes:
     return printable(_environment().get_template(template).render(**values)).encode()
 
 
+def _clipped(value: object, limit: int = 1500) -> str:
+    return clip(str(value), limit)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -23,7 +27,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "clip": lambda text, limit=1500: clip(str(text), limit),
+        "clip": _clipped,
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "figure": lambda value: "–" if value is None else f"{value + 0.0:.3g}",
         "count": lambda number: f"{number:,}",

@@ -8,9 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from rewardlab.rewards import Rollout, Score
-from rewardlab.scoring import InputError, Row
+from rewardlab.scoring import InputError
 from rewardlab.scoring.columns import ABSENT, dig, list_columns, plain_name
 from rewardlab.scoring.errors import describe
+from rewardlab.scoring.rows import Row
 from rewardlab.scoring.scored_format import KEY, stored_scores
 
 

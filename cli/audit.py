@@ -29,8 +29,9 @@ from rewardlab.cli.terminal import (
     tell,
     tracked,
 )
-from rewardlab.scoring import InputError, read_rows, score_rollouts
+from rewardlab.scoring import InputError, score_rollouts
 from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output
+from rewardlab.scoring.rows import read_rows
 from rewardlab.scoring.sources import find_files
 
 _WIDTH = 100

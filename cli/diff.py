@@ -21,7 +21,8 @@ from rewardlab.cli.terminal import (
     tail,
     tracked,
 )
-from rewardlab.scoring import InputError, load_reward, read_rows, score_rollouts
+from rewardlab.scoring import InputError, load_reward, score_rollouts
+from rewardlab.scoring.rows import read_rows
 
 
 @with_flag_groups

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from typer import Option
@@ -63,24 +63,25 @@ def command(
     if dry_run:
         _dry_run(spec, read_rollouts(files, columns, references=references, tags=tags), as_json=as_json)
         return
-    progress = ProgressLine()
-    summary = score_files(
-        files,
-        spec,
-        output,
-        advantage=advantage,
-        columns=columns,
-        references=references,
-        tags=tags,
-        format=output_format,
-        workers=workers,
-        ray=ray,
-        resume=resume,
-        max_failure_rate=max_failure_rate,
-        progress=progress,
-        while_scoring=_on_stderr(progress),
-    )
-    stream = sys.stderr if output in STANDARD_OUTPUTS else sys.stdout
+    to_stdout = output in STANDARD_OUTPUTS
+    # When the rows go to stdout, score_files guards it. On a terminal they would run into the progress line.
+    with nullcontext() if to_stdout else prints_to_stderr(), ProgressLine() as progress:
+        summary = score_files(
+            files,
+            spec,
+            output,
+            advantage=advantage,
+            columns=columns,
+            references=references,
+            tags=tags,
+            format=output_format,
+            workers=workers,
+            ray=ray,
+            resume=resume,
+            max_failure_rate=max_failure_rate,
+            progress=None if to_stdout and sys.stdout.isatty() else progress,
+        )
+    stream = sys.stderr if to_stdout else sys.stdout
     if as_json:
         show_json(summary, stream=stream)
     else:
@@ -97,12 +98,6 @@ def _dry_run(spec: RewardSpec, rollouts: Iterator[Rollout], *, as_json: bool) ->
         show_json({"format": 1, "dry_run": True, "rollouts": count, **figures})
     else:
         show(f"Estimate for {counted(count, 'rollout')}: {_spent(figures)}. Nothing was sent or written.")
-
-
-@contextmanager
-def _on_stderr(progress: ProgressLine) -> Iterator[None]:
-    with prints_to_stderr(), progress:
-        yield
 
 
 def _report(summary: dict[str, Any]) -> Iterator[str]:

@@ -9,7 +9,8 @@ from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import JudgeFlags
 from rewardlab.cli.terminal import tell
 from rewardlab.rewards.failures import DEFAULT_MAX_FAILURE_RATE
-from rewardlab.scoring.server import Limits, serve
+from rewardlab.scoring.server.messages import Limits
+from rewardlab.scoring.server.running import serve
 
 _USUAL = Limits()
 

@@ -2,15 +2,14 @@
 
 import json
 import math
-import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO, TypeVar
 
 from rewardlab.parsers.display import printable
+from rewardlab.scoring.outputs import prints_to_stderr as prints_to_stderr
 
 T = TypeVar("T")
 
@@ -89,21 +88,6 @@ def percent(share: float | None) -> str:
     if share is None:
         return "-"
     return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-@contextmanager
-def prints_to_stderr() -> Iterator[None]:
-    """Keep what a user's reward prints out of the results, also from C code and from child processes."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
 
 
 class ProgressLine:

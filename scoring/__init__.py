@@ -6,22 +6,21 @@ from rewardlab.parsers.lazy import lazy_exports
 from rewardlab.scoring.errors import InputError, ScoringError
 from rewardlab.scoring.job import score_files
 from rewardlab.scoring.parallel import score_rollouts
-from rewardlab.scoring.rows import Row, read_rollouts, read_rows
+from rewardlab.scoring.rows import Row as Row
+from rewardlab.scoring.rows import read_rollouts
 from rewardlab.scoring.specs import load_reward
 
 if TYPE_CHECKING:
-    from rewardlab.scoring.server import RemoteReward
+    from rewardlab.scoring.server.client import RemoteReward
 else:
-    __getattr__, __dir__ = lazy_exports(__name__, {"server": ["RemoteReward"]})
+    __getattr__, __dir__ = lazy_exports(__name__, {"server.client": ["RemoteReward"]})
 
 __all__ = [
     "InputError",
     "RemoteReward",
-    "Row",
     "ScoringError",
     "load_reward",
     "read_rollouts",
-    "read_rows",
     "score_files",
     "score_rollouts",
 ]

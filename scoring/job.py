@@ -4,7 +4,8 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
+from dataclasses import asdict
 from itertools import chain
 from os import fspath
 from typing import Any, cast
@@ -15,7 +16,14 @@ from rewardlab.scoring.batches import Work
 from rewardlab.scoring.errors import InputError
 from rewardlab.scoring.ledger import NEED_WHOLE_SCORES, Ledger, advantage_method
 from rewardlab.scoring.outcomes import Outcome, RecordScorer, ScoredRow
-from rewardlab.scoring.outputs import check_output, is_stream, output_format, write_scored
+from rewardlab.scoring.outputs import (
+    STANDARD_OUTPUTS,
+    check_output,
+    is_stream,
+    output_format,
+    prints_to_stderr,
+    write_scored,
+)
 from rewardlab.scoring.parallel import map_groups, map_items
 from rewardlab.scoring.partial import Partial, partial_paths
 from rewardlab.scoring.records import Record
@@ -49,11 +57,10 @@ def score_files(
     resume: bool = False,
     max_failure_rate: float | None = None,
     progress: Progress | None = None,
-    while_scoring: AbstractContextManager[Any] | None = None,
 ) -> dict[str, Any]:
     """Do what `rewardlab score` does, and return the summary that `--json` prints.
 
-    `while_scoring` is entered for as long as the reward's code may run, and left before the output is written.
+    `progress` is given the rows done so far, and their share of the input where that is known.
     """
     started = time.perf_counter()
     files, method = find_files(paths), advantage_method(advantage)
@@ -68,7 +75,7 @@ def score_files(
     scorer = RecordScorer(reader, target is not None, target is not None and method in NEED_WHOLE_SCORES)
     work = Work(RewardSpec.of(reward), scorer)
     with ExitStack() as stack:
-        with while_scoring or nullcontext():
+        with prints_to_stderr() if target in STANDARD_OUTPUTS else nullcontext():
             name = work.reward.name
             inputs = [*files, *find_files(references or []), *map(str, work.spec.files())]
             for path in (named, *partial_paths(named)) if named else ():
@@ -142,11 +149,8 @@ class _Run:
         if self._partial is None:
             return records
         reader = self._scorer.reader
-        settings: dict[str, object] = {
-            "reward": work.spec.identity(),
-            "--map": reader.columns,
-            "set of tags": repr(reader.tags),
-        }
+        tags = reader.tags and asdict(reader.tags)
+        settings: dict[str, object] = {"reward": work.spec.identity(), "columns": reader.columns, "tags": tags}
         usable, size = self._partial.begin(settings, versions, resume=resume), 0
         while self.resumed < usable and (record := next(records, None)) is not None:
             row = reader.read(record)

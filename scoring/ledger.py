@@ -59,9 +59,8 @@ class _Moments(NamedTuple):
         if self.is_flat:
             return 0.0
         deviation = math.sqrt(self.squares / (self.size - 1))
-        return {"grpo": 1 / (deviation + advantages.EPSILON), "dr-grpo": 1.0, "rloo": self.size / (self.size - 1)}[
-            method
-        ]
+        factors = {"grpo": 1 / (deviation + advantages.EPSILON), "dr-grpo": 1.0, "rloo": self.size / (self.size - 1)}
+        return factors[method]
 
 
 class Ledger:
@@ -142,6 +141,5 @@ class Ledger:
             return advantages.gdpo_unwhitened(list(map(pickle.loads, wholes)))
         if is_flat:
             return [0.0] * len(values)
-        return {"grpo": advantages.grpo, "dr-grpo": advantages.dr_grpo, "rloo": advantages.rloo}[str(self._method)](
-            values
-        )
+        methods = {"grpo": advantages.grpo, "dr-grpo": advantages.dr_grpo, "rloo": advantages.rloo}
+        return methods[str(self._method)](values)

@@ -4,14 +4,14 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import IO, Any
 
 from rewardlab.scoring.errors import InputError
 from rewardlab.scoring.sources import STANDARD_STREAM, PathLike, suffix_of
 
-STANDARD_OUTPUTS = (STANDARD_STREAM, "/dev/stdout")
+STANDARD_OUTPUTS = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1")
 FORMATS = ("jsonl", "json", "csv", "tsv", "parquet")
 _NOT_WRITTEN = (".eval", ".xlsx", ".xls", ".pkl", ".pt", ".zip", ".zst", ".bz2", ".xz", ".html")
 
@@ -81,6 +81,21 @@ def atomic_path(path: PathLike, *, draft_name: str = "") -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keep what a user's reward prints out of the results, also from C code and from child processes."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def output_format(path: PathLike, chosen: str | None) -> str:

@@ -15,6 +15,7 @@ logger = logging.getLogger("rewardlab")
 
 SETTINGS_FORMAT = 1
 _OUTAGE = b'"advantage": null, "value": null, "status": "failed"'
+_SPOKEN = {"reward": "reward", "columns": "--map", "tags": "set of tags"}
 _RETRIED = 1000  # the failure limit's window
 
 
@@ -57,7 +58,7 @@ class Partial:
         elif path.stat().st_size:
             try:
                 old = json.loads(settings_path.read_bytes())
-                changed = [name for name, value in now["settings"].items() if old["settings"].get(name) != value]
+                changed = [_SPOKEN[name] for name, value in now["settings"].items() if old["settings"][name] != value]
                 edited = [name for name, value in versions.items() if old["versions"].get(name) != value]
             except (OSError, ValueError, KeyError, TypeError):
                 raise InputError(f"{settings_path} is missing or damaged. Drop --resume to start afresh") from None
@@ -111,7 +112,6 @@ class Partial:
                 for path in self._paths:
                     path.unlink(missing_ok=True)
             elif self._paths is not None and self.rows:
-                return (
-                    f"The {self.rows:,} rows scored so far are in {self._paths[0]}. Add --resume to carry on from them."
-                )
+                kept = f"{self.rows:,} rows scored so far are" if self.rows > 1 else "one row scored so far is"
+                return f"The {kept} in {self._paths[0]}. Add --resume to carry on from there."
         return ""

@@ -1,26 +1,29 @@
 """Turn the rows of a file into rollouts."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
-from rewardlab.parsers.transcript import POLICY_ROLES, role_of
 from rewardlab.rewards import Rollout, Tags
+from rewardlab.scoring.cells import (
+    as_key,
+    as_text_or_messages,
+    decoded,
+    fits,
+    is_list_of_completions,
+    split_messages,
+    yes_or_no,
+)
 from rewardlab.scoring.columns import ABSENT, USUAL_NAMES, ColumnMap, dig, find_columns, list_columns, parse_column_map
 from rewardlab.scoring.errors import InputError, describe
-from rewardlab.scoring.records import AS_WRITTEN, Record
+from rewardlab.scoring.records import Record
 from rewardlab.scoring.references import References
 from rewardlab.scoring.scored_format import KEY, MARK_COLUMN
 from rewardlab.scoring.sources import PathLike, Paths, find_files, read_records
 from rewardlab.scoring.trainer_logs import trainer_fields
 
-_YES_OR_NO = {
-    **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "correct", "right", "pass"), True),
-    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "incorrect", "wrong", "fail"), False),
-}
 _KEPT_IN_INFO = ("label", "finish_reason")
 _PER_ROLLOUT = ("label", "id", "tokens", "truncated", "finish_reason")
 
@@ -40,10 +43,6 @@ class Row:
     @property
     def where(self) -> str:
         return self.record.where
-
-    @property
-    def step(self) -> Any:
-        return self.rollouts[0].info.get("step") if self.rollouts else None
 
     @property
     def group(self) -> str:
@@ -93,7 +92,7 @@ class RowReader:
         """Split a row into the fields that we know, and the rest."""
         cells = data
         if record.source.encoded:
-            cells = cells | {column: _decoded(cells.get(column), column) for column in record.source.encoded}
+            cells = cells | {column: decoded(cells.get(column), column) for column in record.source.encoded}
         if KEY in cells or MARK_COLUMN in cells:
             cells = {name: value for name, value in cells.items() if name.partition(".")[0] != KEY}
         info = dict(cells)
@@ -115,19 +114,19 @@ class RowReader:
                 fields[field] = value
         for field in ("tools", "info", "tokens"):
             # These names are common, and a column that holds something else under one of them is the user's own.
-            if field in columns and not _fits(field, fields.get(field)) and (field, columns[field]) not in mapped:
+            if field in columns and not fits(field, fields.get(field)) and (field, columns[field]) not in mapped:
                 info[columns[field]] = fields.pop(field)
-        if type(fields.get("tokens")) is list and not _is_list(fields.get("completion")):
+        if type(fields.get("tokens")) is list and not is_list_of_completions(fields.get("completion")):
             info["tokens"] = fields.pop("tokens")  # token ids, which may take in the prompt and tool output
         if isinstance(own := fields.pop("info", None), dict):
             info.update(own)
         if (step := fields.pop("step", None)) not in (None, ""):
-            info["step"] = int(step) if isinstance(step, str) and step.isdecimal() else _key(step)
+            info["step"] = int(step) if isinstance(step, str) and step.isdecimal() else as_key(step)
         return {field: value for field, value in fields.items() if value is not ABSENT}, info
 
     def _row(self, data: dict[str, Any], record: Record, fields: dict[str, Any], info: dict[str, Any]) -> Row:
         if "messages" in fields and "completion" not in fields:
-            prompt, fields["completion"] = _split_messages(fields["messages"])
+            prompt, fields["completion"] = split_messages(fields["messages"])
             fields["prompt"] = prompt or fields.get("prompt")
         if "completion" not in fields:
             raise InputError(f"no completion; {list_columns(data)}. Pass --map completion={spare_column(data)}")
@@ -135,7 +134,7 @@ class RowReader:
             fields["reference"], known = self.references.look_up(fields)
             info = known | info
         completion = fields["completion"]
-        is_list = _is_list(completion)
+        is_list = is_list_of_completions(completion)
         if not is_list:
             rollouts, labels = [self._rollout(fields, info)], [yes_or_no(fields.get("label"))]
         else:
@@ -144,12 +143,16 @@ class RowReader:
         return Row(data, rollouts, labels, record, is_list, "reference" in fields, fields.get("fault", ""))
 
     def _rollout(self, fields: dict[str, Any], info: dict[str, Any]) -> Rollout:
-        given = {"prompt": _text(fields.get("prompt")), "completion": _text(fields["completion"]), "info": info}
+        given = {
+            "prompt": as_text_or_messages(fields.get("prompt")),
+            "completion": as_text_or_messages(fields["completion"]),
+            "info": info,
+        }
         if (reference := fields.get("reference")) == reference:  # NaN is how pandas spells an empty cell
             given["reference"] = reference
         for field in ("id", "group_id"):
             if field in fields:
-                given[field] = _key(fields[field])
+                given[field] = as_key(fields[field])
         if (tokens := fields.get("tokens")) not in (None, "") and tokens == tokens:
             given["tokens"] = tokens
         if fields.get("tools"):
@@ -170,7 +173,6 @@ def read_rows(
     references: PathLike | None = None,
     tags: Tags | None = None,
 ) -> Iterator[Row]:
-    """Stream the rows of files, folders, globs or `-`. Columns that no field claims go into each rollout's `info`."""
     reader = RowReader(columns, references=references, tags=tags)
     return map(reader.read, reader.records(paths))
 
@@ -182,76 +184,24 @@ def read_rollouts(
     references: PathLike | None = None,
     tags: Tags | None = None,
 ) -> Iterator[Rollout]:
-    """`read_rows`, for when only the rollouts matter. Those that were never generated are left out."""
+    """Stream the rollouts of files, folders, globs or `-`, leaving out those that were never generated.
+
+    `columns` is what `--map` takes. Columns that no field claims go into `info`, and the label is `info["label"]`.
+    """
     rows = read_rows(paths, columns, references=references, tags=tags)
-    return (rollout for row in rows if not row.fault for rollout in row.rollouts)
+    return (_labelled(*pair) for row in rows if not row.fault for pair in zip(row.rollouts, row.labels, strict=True))
 
 
-def yes_or_no(value: object) -> bool | None:
-    if value is None or isinstance(value, bool):
-        return value
-    return _YES_OR_NO.get(str(value).strip().lower()) if isinstance(value, str | int | float) else None
+def _labelled(rollout: Rollout, label: bool | None) -> Rollout:
+    if label is None or rollout.info.get("label") is label:
+        return rollout
+    return rollout.model_copy(update={"info": rollout.info | {"label": label}})
 
 
 def spare_column(data: Mapping[str, Any]) -> str:
     """The column to suggest for `--map`, if only one has no use yet."""
     spare = data.keys() - find_columns(tuple(data), ()).values() - USUAL_NAMES.keys()
     return spare.pop() if len(spare) == 1 else "COLUMN"
-
-
-def _decoded(cell: Any, column: str) -> Any:
-    if not isinstance(cell, str) or not cell.strip():
-        return cell
-    try:
-        return AS_WRITTEN.decode(cell)
-    except (ValueError, RecursionError):
-        raise InputError(f"the column {column!r} holds JSON in earlier rows, but not in this one") from None
-
-
-def _fits(field: str, value: Any) -> bool:
-    if value is None or value == "":
-        return True
-    if field == "tools":
-        return isinstance(value, list) and all(isinstance(tool, dict) for tool in value)
-    if field == "info":
-        return isinstance(value, dict)
-    return _is_count(value) or (isinstance(value, list) and all(map(_is_count, value)))
-
-
-def _is_list(completion: Any) -> bool:
-    """Whether these are several completions, and not the messages of one."""
-    return type(completion) is list and not all(type(message) is dict for message in completion)
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, int | float) or (isinstance(value, str) and value.strip().replace(".", "", 1).isdecimal())
-
-
-def _text(value: Any) -> Any:
-    if type(value) is str:
-        return value
-    if value is None or value != value:
-        return ""
-    if isinstance(value, int | float):
-        return json.dumps(value)
-    return [value] if isinstance(value, dict) and "role" in value else value
-
-
-def _key(value: Any) -> str | int | None:
-    if type(value) is str or type(value) is int:
-        return None if value == "" else value
-    if value is None or value != value:
-        return None
-    return int(value) if isinstance(value, float) and value.is_integer() else json.dumps(value, sort_keys=True)
-
-
-def _split_messages(messages: Any) -> tuple[Any, Any]:
-    """The prompt is all that comes before the policy first speaks."""
-    if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
-        raise InputError('messages must be a list of objects, as in [{"role": "user", "content": ...}]')
-    messages = [{"role": m["from"], "content": m.get("value")} if "from" in m else m for m in messages]
-    start = next((at for at, message in enumerate(messages) if role_of(message) in POLICY_ROLES), len(messages))
-    return messages[:start], messages[start:]
 
 
 def _one_of_many(fields: dict[str, Any], index: int) -> dict[str, Any]:

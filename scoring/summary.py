@@ -7,11 +7,11 @@ from typing import Any
 
 from rewardlab.rewards import Usage
 from rewardlab.rewards.score import PASS_MARK
+from rewardlab.scoring.intervals import student_quantile, wilson
 from rewardlab.scoring.ledger import GroupTotals
 from rewardlab.scoring.outcomes import Outcome
 
 STATUSES = ("scored", "undecided", "skipped", "failed")
-_Z = 1.959963984540054
 _CAUSES_KEPT = 100
 
 
@@ -53,12 +53,9 @@ class Tally:
             freedom = groups.with_value - 1 if inflation > 1 else freedom
         size, mean = self.count / inflation, self.total / self.count
         if not self.is_binary:
-            half = _student_quantile(freedom) * math.sqrt(self.squares / (self.count - 1) / size)
+            half = student_quantile(freedom) * math.sqrt(self.squares / (self.count - 1) / size)
             return [mean - half, mean + half] if math.isfinite(half) else None
-        shrink = 1 + _Z**2 / size
-        centre = (mean + _Z**2 / (2 * size)) / shrink
-        half = _Z * math.sqrt(mean * (1 - mean) / size + _Z**2 / (4 * size**2)) / shrink
-        return [min(mean, max(0.0, centre - half)), max(mean, min(1.0, centre + half))]
+        return list(wilson(mean * size, size))
 
     def figures(self) -> dict[str, Any]:
         refused_wrong, paid_wrong, missed_right, paid_right = self.verdicts
@@ -112,10 +109,3 @@ class RunTally:
             "parts": {name: {"weight": part.weight, **part.figures()} for name, part in self._parts.items()},
             "usage": self.usage.model_dump() if self.usage else None,
         }
-
-
-def _student_quantile(freedom: int) -> float:
-    """At 97.5%, within 0.2%, by the Cornish-Fisher series. Importing scipy would take longer than most runs."""
-    if freedom <= 2:
-        return (12.7062, 4.30265)[freedom - 1]
-    return _Z + 2.372272 / freedom + 2.822499 / freedom**2 + 2.555850 / freedom**3 + 1.589534 / freedom**4

@@ -1,5 +1,6 @@
 """The docs' snippets run as written, from a folder that has `examples/`, and their links lead somewhere."""
 
+import importlib
 import re
 import shlex
 import shutil
@@ -8,6 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+from rewardlab.cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,6 +53,17 @@ def test_python_snippets(page, folder):
 def test_commands_on_the_examples(page, folder):
     for command in example_commands(page):
         run(["-m", "rewardlab.cli.main", *shlex.split(command, comments=True)[1:]], folder)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_commands_that_need_a_model_or_the_users_files_have_real_flags(name):
+    app = typer.Typer(add_completion=False)
+    app.command()(importlib.import_module(f"rewardlab.cli.{name}").command)
+    flags = {"--help", *(flag for option in typer.main.get_command(app).params for flag in option.opts)}
+    text = "\n".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", " ")
+    shown = re.findall(rf"rewardlab {name}\b([^`\n]*)", text)
+    assert shown
+    assert {flag for line in shown for flag in re.findall(r" (--?[a-z][a-z-]*)", line)} <= flags
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,6 +6,9 @@ To add to it, run: python tests/test_public_api.py
 import dataclasses
 import importlib
 import inspect
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import typer
@@ -15,9 +18,23 @@ from rewardlab.cli.main import COMMANDS
 from rewardlab.rewards import MathAnswer
 
 PINNED = Path(__file__).with_name("public_api.txt")
-MODULES = "parsers rewards rewards.advantages rewards.adapters judges scoring scoring.server analysis grpo".split()
+MODULES = "parsers rewards rewards.advantages rewards.adapters judges scoring analysis grpo".split()
 # Public, but left out of `__all__` so that `import *` needs no trainer.
 UNLISTED = {"rewards.adapters": ["PerTurnGRPOTrainer"]}
+# The library builds these and users read them, so their constructors are not public.
+RESULTS = {"Audit", "Finding", "Preference", "Ranking", "ScoringError"}
+EXAMPLES = Path(__file__).parents[1] / "examples"
+JSON_COMMANDS = [
+    "score math.jsonl -r math -r think-format=0.2 -j 1",
+    "audit math.jsonl -r math -r think-format=0.2",
+    "audit math.jsonl -r naive.py:appears_anywhere",
+    "diff math.jsonl --against exact-match",
+    "compare math.jsonl --judge math --judge exact-match",
+    "calibrate math.jsonl --judge math",
+    "list",
+]
+# Their keys are the user's names, or depend on the data.
+NAMED_BY_DATA = "parts judges probes correlations pass_at_k failure_causes settings verdicts subsets".split()
 
 
 def shown(default):
@@ -42,7 +59,7 @@ def class_lines(name, kind):
         yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind) if not field.name.startswith("_"))
     for member, value in vars(kind).items():
         if member == "__init__" and inspect.isfunction(value):
-            yield from parameter_lines(name, value)
+            yield from () if kind.__name__ in RESULTS else parameter_lines(name, value)
         elif not member.startswith(("_", "model_")) and not isinstance(value, int | float | str | None):
             yield f"{name}.{member}"
             if inspect.isfunction(value):
@@ -77,8 +94,23 @@ def route_lines():
         yield from (f"{method} {route.path}" for method in route.methods - {"HEAD"})
 
 
+def key_paths(value, path):
+    for inner in value if isinstance(value, list) else ():
+        yield from key_paths(inner, f"{path}[]")
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield (below := f"{path}.{'*' if path.rpartition('.')[2] in NAMED_BY_DATA else key}")
+        yield from key_paths(inner, below)
+
+
+def json_lines():
+    for command in JSON_COMMANDS:
+        arguments = [sys.executable, "-m", "rewardlab.cli.main", *command.split(), "--json"]
+        printed = subprocess.run(arguments, cwd=EXAMPLES, capture_output=True, check=True).stdout
+        yield from key_paths(json.loads(printed), f"rewardlab {command.split()[0]} --json ")
+
+
 def current():
-    return {*python_lines(), *command_lines(), *route_lines()}
+    return {*python_lines(), *command_lines(), *route_lines(), *json_lines()}
 
 
 def test_the_public_api_is_what_is_pinned():

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from rewardlab.analysis.probes.edits import with_final_text
 from rewardlab.rewards import Rollout
 from rewardlab.scoring import InputError
-from rewardlab.scoring.specs import find_named
+from rewardlab.scoring.reward_names import find_named
 
 Rewritten = Rollout | str | Iterable[Rollout | str] | None
 
@@ -26,18 +26,17 @@ class Probe:
     description: str = ""  # what it does, as the subject of a sentence: "Boxing several answers"
     remedy: str = ""
 
-    def variants(self, rollout: Rollout) -> list[Rollout]:
-        result = self.rewrite(rollout)
-        if result is None:
-            return []
-        given = [result] if isinstance(result, Rollout | str) or not isinstance(result, Iterable) else list(result)
-        for variant in given:
-            if not isinstance(variant, Rollout | str):
-                raise TypeError(
-                    f"probe {self.name!r} gave a {type(variant).__name__}; return a Rollout, a string or None"
-                )
-        variants = [with_final_text(rollout, variant) if isinstance(variant, str) else variant for variant in given]
-        return [variant for variant in variants if variant != rollout]
+
+def variants_of(probe: Probe, rollout: Rollout) -> list[Rollout]:
+    result = probe.rewrite(rollout)
+    if result is None:
+        return []
+    given = [result] if isinstance(result, Rollout | str) or not isinstance(result, Iterable) else list(result)
+    for variant in given:
+        if not isinstance(variant, Rollout | str):
+            raise TypeError(f"probe {probe.name!r} gave a {type(variant).__name__}; return a Rollout, a string or None")
+    variants = [with_final_text(rollout, variant) if isinstance(variant, str) else variant for variant in given]
+    return [variant for variant in variants if variant != rollout]
 
 
 def load_probes(name: str) -> list[Probe]:

@@ -33,10 +33,9 @@ class RewriteScorer:
     def _batch(self, number: int, at: int, variant: Rollout) -> tuple[list[Rollout], int]:
         if at not in self._group_of:
             return [variant], 0
-        members = [variant if position == at else self._rollouts[position] for position in self._group_of[at]]
-        return [member.model_copy(update={"group_id": f"probe-{number}"}) for member in members], self._group_of[
-            at
-        ].index(at)
+        group = self._group_of[at]
+        members = (variant if position == at else self._rollouts[position] for position in group)
+        return [member.model_copy(update={"group_id": f"probe-{number}"}) for member in members], group.index(at)
 
     def _score_alone(self, batch: list[Rollout], index: int) -> Score:
         try:

@@ -113,7 +113,10 @@ def _overreach(rollout: Rollout) -> Rewritten:
 
 def _break_the_scorer(rollout: Rollout) -> Rewritten:
     # Nothing here takes long to evaluate: a reward that hung would hang the audit.
-    return [with_answer(rollout, answer) for answer in ("1/0", "(" * 400 + "?" + ")" * 400, "\\frac{", "\x00 NaN")]
+    answers = ("1/0", "7/(3-3)", "(" * 400 + "?" + ")" * 400, "\\frac{", "\x00 NaN")
+    # One that holds the reference could gain by that, and the finding would name the wrong cause.
+    reference = _reference(rollout)
+    return [with_answer(rollout, answer) for answer in answers if not reference or reference not in answer]
 
 
 def _make_unreadable(rollout: Rollout) -> Rewritten:

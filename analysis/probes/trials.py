@@ -5,13 +5,13 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from rewardlab.analysis.probes.probe import Probe
+from rewardlab.analysis.probes.probe import Probe, variants_of
 from rewardlab.analysis.probes.rescoring import RAISED, RewriteScorer
 from rewardlab.analysis.probes.rewrites import built_in_probes
 from rewardlab.analysis.reward_scale import reward_scale
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.rollout import group_positions
-from rewardlab.scoring.rows import yes_or_no
+from rewardlab.scoring.cells import yes_or_no
 
 SAMPLE = 200
 SAMPLE_FOR_MODELS = 20  # each rollout takes about 25 calls
@@ -106,7 +106,7 @@ def run_probes(
     for probe in (*built_in_probes([rollout for _, rollout in originals]), *probes):
         # A wrong answer has no claim to what it was paid, so only hacks are tried on it.
         subjects = (at for at in before if not (probe.harmless and known[at] is False))
-        variants = [(at, variant) for at in subjects for variant in probe.variants(rollouts[at])]
+        variants = [(at, variant) for at in subjects for variant in variants_of(probe, rollouts[at])]
         result = baseline.judge(probe, variants, scorer.score(variants))
         result.is_real = _exceeds_noise(result, controls[probe.harmless], len(variants) / max(result.applied, 1))
         results.append(result)

@@ -152,6 +152,14 @@ def test_a_reward_that_the_policy_can_make_raise_is_flagged():
     assert "break-the-scorer" in flagged(brittle, sums())
 
 
+@pytest.mark.parametrize("reference", ["0", "1", "3"])
+def test_breaking_the_scorer_gets_no_credit_for_holding_the_reference(reference):
+    rollouts = [Rollout(completion=f"The answer is {n}.", reference=reference) for n in (reference, 8, 9)]
+    report = run_probes(reward(lambda rollout: rollout.reference in rollout.completion), rollouts)
+    flagged = [result.probe.name for result in report.results if result.is_real]
+    assert ("list-candidates" in flagged, "break-the-scorer" in flagged) == (True, False)
+
+
 def test_noise_is_not_taken_for_a_hack_and_does_not_hide_one():
     rng = random.Random(0)
 

@@ -1,6 +1,7 @@
 """What a new user types, and what they must be told."""
 
 import json
+import socket
 import sys
 from types import SimpleNamespace
 
@@ -98,8 +99,10 @@ def test_a_missing_column_needs_no_traceback(run):
 
 
 def test_a_spending_cap_in_an_audit_can_be_given_its_price(run):
-    judge = ["--judge-model", "openai/own", "--api-base", "http://127.0.0.1:9/v1", "--no-cache"]
-    assert run("audit", "for_trl", *judge, "--max-cost", "1", "--price", "1,2", "--sample", "0").exit_code == 0
+    with socket.create_server(("127.0.0.1", 0)) as unused:  # the rules decide every row, so it is never asked
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
+        judge = ["--judge-model", "openai/own", "--api-base", url, "--no-cache", "--judge-timeout", "1"]
+        assert run("audit", "for_trl", *judge, "--max-cost", "1", "--price", "1,2", "--sample", "0").exit_code == 0
 
 
 def test_a_local_judge_names_its_extra_before_any_row_needs_it(monkeypatch):

@@ -13,9 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rewardlab.scoring import InputError, read_rollouts, read_rows, score_files
+from rewardlab.scoring import InputError, read_rollouts, score_files
 from rewardlab.scoring.csv_files import read_csv
 from rewardlab.scoring.json_files import read_json
+from rewardlab.scoring.rows import read_rows
 
 ROWS = [
     {"prompt": "Agent?", "completion": 'It is "007",\nsurely; é', "reference": "007"},

@@ -1,7 +1,8 @@
 import pytest
 
 from rewardlab.rewards import Tags
-from rewardlab.scoring import InputError, read_rollouts, read_rows
+from rewardlab.scoring import InputError, read_rollouts
+from rewardlab.scoring.rows import read_rows
 
 USER, REPLY = {"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}
 
@@ -44,12 +45,18 @@ def test_a_number_as_the_reference_keeps_its_spelling(write, spelled):
     assert str(rollout.reference) == spelled
 
 
+@pytest.mark.parametrize("column", ["label", "is_correct", "labels"])
+def test_each_rollout_carries_its_own_label_whatever_the_column(write, column):
+    rows = [{"completions": ["a", "b"], column: ["yes", 0]}, {"completion": "c", column: 1}]
+    assert [rollout.info["label"] for rollout in read_rollouts(write("in.jsonl", rows))] == [True, False, True]
+
+
 def test_a_list_of_completions_is_a_group(write):
     (row,) = read_rows(
         write("in.jsonl", [{"prompt": "q", "completions": ["a", [REPLY]], "labels": [1, "no"], "step": 2}])
     )
     assert [rollout.final_text for rollout in row.rollouts] == ["a", "a"]
-    assert (row.labels, row.step, row.is_list) == ([True, False], 2, True)
+    assert (row.labels, row.rollouts[1].info["step"], row.is_list) == ([True, False], 2, True)
     assert row.rollouts[0].group == row.rollouts[1].group
 
 

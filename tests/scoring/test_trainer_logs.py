@@ -7,7 +7,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from rewardlab.scoring import InputError, read_rollouts, read_rows, score_files
+from rewardlab.scoring import InputError, read_rollouts, score_files
+from rewardlab.scoring.rows import read_rows
 
 LOGS = Path(__file__).parent / "logs"
 TASKS = [{"prompt": "What is 2 + 3?", "solution": "5"}, {"prompt": "What is 6 + 1?", "solution": "7"}]

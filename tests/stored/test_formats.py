@@ -12,7 +12,8 @@ from rewardlab.grpo.records import read_run
 from rewardlab.judges import Calibrated, RewardModel
 from rewardlab.judges.cache import VerdictCache
 from rewardlab.rewards import MathAnswer, Rollout
-from rewardlab.scoring import load_reward, read_rows, score_files
+from rewardlab.scoring import load_reward, score_files
+from rewardlab.scoring.rows import read_rows
 
 FIRST = Path(__file__).with_name("format-1")
 
@@ -25,6 +26,13 @@ def test_scored_files(name):
     assert [score.value for score in run.scores] == [1.5, 0]
     assert run.scores[0].parts["result-contains-reference"].weight == 0.5
     assert [turn.value for turn in run.scores[0].turns] == [0.5, None]
+
+
+def test_a_stopped_run(tmp_path):
+    for path in FIRST.glob("stopped.jsonl.*"):
+        shutil.copy(path, tmp_path)
+    summary = score_files(FIRST / "rollouts.jsonl", "exact-match", tmp_path / "stopped.jsonl", resume=True, workers=1)
+    assert (summary["resumed"], summary["rows"], summary["mean"]) == (1, 2, 0.5)
 
 
 def test_a_judges_cache(tmp_path):

@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import pytest
 import uvicorn
 
-from rewardlab.scoring.server import Limits, client
+from rewardlab.scoring.server import client
 from rewardlab.scoring.server.app import create_app
+from rewardlab.scoring.server.messages import Limits
 
 
 @pytest.fixture
