@@ -3,8 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from difflib import SequenceMatcher
+from collections.abc import Mapping, Sequence
 
 LINE_WIDTH = 120  # a longer line counts as several, so that joining lines does not shrink a change
 
@@ -12,6 +11,13 @@ _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))?")
 _GIT_HEADER = re.compile(r'diff --git ("[^"]+"|a/.+?(?= "?b/)|\S+) (.+)')
 _WITHOUT_HUNK = ("new file", "deleted file", "new mode", "Binary files", "GIT binary patch")
 _MOVE = re.compile(r"(?:rename|copy) (?:from|to) (.+)")
+_SIDES = re.compile(
+    r"(?:old|orig|original|before|[cio])/(.+)\n(?:new|modified|after|[iw])/\1|(.+)\.(?:orig|old|bak)\n\2"
+)
+_OPENING_TAG = re.compile(r"^<\w+>(?=--- |diff --git )", re.MULTILINE)
+_BULLET = re.compile(r"[-+] \S|-{3,}$")
+_ESCAPES = re.compile(r"(?:\\[0-3][0-7]{2})+")
+_BLOCK = 8192  # lines that are compared at once, which bounds the memory
 
 
 def changes_in_diff(text: str) -> dict[str, int]:
@@ -24,12 +30,14 @@ def changes_in_diff(text: str) -> dict[str, int]:
     touched: set[str] = set()  # files that change even if no hunk follows
     path: str | None = None
     owed: int | None = None  # what the open hunk's header still promises; None outside a hunk
-    lines = text.replace("\r\n", "\n").split("\n")
+    lines = _OPENING_TAG.sub("", text.replace("\r\n", "\n")).split("\n")
     for number, line in enumerate(lines):
-        if header := _GIT_HEADER.match(line) or _MOVE.match(line):
-            named = [_header_path(name) if header.re is _GIT_HEADER else clean_path(name) for name in header.groups()]
+        if header := _GIT_HEADER.match(line):
+            named = _header_paths(header[1], header[2])
+        elif move := _MOVE.match(line):
+            named = [clean_path(_unquoted(move[1]))]
         elif line.startswith("--- ") and lines[number + 1 : number + 2] and lines[number + 1].startswith("+++ "):
-            named = [_header_path(line[4:]), _header_path(lines[number + 1][4:])]
+            named = _header_paths(line[4:], lines[number + 1][4:])
         else:
             named = []
         if files := [name for name in named if name != "/dev/null"]:
@@ -42,11 +50,11 @@ def changes_in_diff(text: str) -> dict[str, int]:
             hunk = _HUNK.match(line)
             owed = int(hunk[1] or 1) + int(hunk[2] or 1) if hunk else len(lines) * 2
         elif path is not None and owed is not None:
-            if line.startswith(("+", "-")):
-                sizes[path] += _size([line[1:]])
-                owed -= 1
-            elif line.startswith("```") or (owed <= 0 and not line.startswith((" ", "\\"))):
+            if line.startswith("```") or (owed <= 0 and _is_prose(line, after_gap=not lines[number - 1])):
                 owed = None
+            elif line.startswith(("+", "-")):
+                sizes[path] += _size(line[1:])
+                owed -= 1
             elif line[:1] in ("", " "):
                 owed -= 2
     return {**dict.fromkeys(sorted(touched), 1), **sizes}
@@ -57,9 +65,8 @@ def changes_between(before: Mapping[str, str | None], after: Mapping[str, str | 
     sizes = {}
     for path in {**before, **after}:
         if before.get(path) != after.get(path):
-            old, new = ((side.get(path) or "").splitlines() for side in (before, after))
-            edits = (edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal")
-            sizes[clean_path(path)] = max(sum(_size(old[a:b]) + _size(new[c:d]) for _, a, b, c, d in edits), 1)
+            old, new = (_weighted_lines(side.get(path) or "") for side in (before, after))
+            sizes[clean_path(path)] = max(len(old) + len(new) - 2 * _common_length(old, new), 1)
     return sizes
 
 
@@ -68,10 +75,52 @@ def clean_path(path: str) -> str:
     return posixpath.normpath(path.strip().strip('"').replace("\\", "/"))
 
 
-def _header_path(name: str) -> str:
-    name = name.split("\t")[0].strip().strip('"')
-    return clean_path(name[2:] if name.startswith(("a/", "b/")) else name)
+def _header_paths(old: str, new: str) -> list[str]:
+    """The files that a header's two names stand for, without what only tells its two sides apart."""
+    names = [_unquoted(name.split("\t")[0]) for name in (old, new)]
+    if same := _SIDES.fullmatch("\n".join(names)):
+        return [clean_path(same[1] or same[2])] * 2
+    return [clean_path(name[2:] if name.startswith(("a/", "b/")) else name) for name in names]
 
 
-def _size(lines: Iterable[str]) -> int:
-    return sum(1 + max(len(line) - 1, 0) // LINE_WIDTH for line in lines)
+def _unquoted(name: str) -> str:
+    """Git quotes an unusual name, and spells its bytes in octal."""
+    name = name.strip()
+    if not name.startswith('"'):
+        return name
+    return _ESCAPES.sub(
+        lambda run: bytes(int(byte, 8) for byte in run[0].split("\\")[1:]).decode(errors="replace"), name.strip('"')
+    )
+
+
+def _is_prose(line: str, *, after_gap: bool) -> bool:
+    """Of a line past a hunk's claimed length. A blank line may be context, so it hides no change that follows it."""
+    return line[:1] not in ("", " ", "+", "-", "\\") or (after_gap and bool(_BULLET.match(line)))
+
+
+def _size(line: str) -> int:
+    return 1 + max(len(line) - 1, 0) // LINE_WIDTH
+
+
+def _weighted_lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() for _ in range(_size(line))]
+
+
+def _common_length(old: Sequence[str], new: Sequence[str]) -> int:
+    """The length of the longest common subsequence, with a row of the usual table held in the bits of one integer.
+
+    difflib's match is not the longest, and the policy can write a file on which it takes minutes.
+    """
+    common, carries = 0, [0] * len(new)
+    for start in range(0, len(old), _BLOCK):
+        block = old[start : start + _BLOCK]
+        places: dict[str, int] = {}
+        for position, line in enumerate(block):
+            places[line] = places.get(line, 0) | 1 << position
+        row = ones = (1 << len(block)) - 1  # a 0 marks a place at which the common length grows
+        for position, line in enumerate(new):
+            matches = row & places.get(line, 0)
+            total = row + matches + carries[position]
+            row, carries[position] = (total | (row - matches)) & ones, total >> len(block)
+        common += len(block) - row.bit_count()
+    return common

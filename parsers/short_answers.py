@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from itertools import pairwise
 
 from rewardlab.parsers.boxes import find_boxes
 from rewardlab.parsers.tags import find_blocks
@@ -13,7 +14,8 @@ _ARTICLES = frozenset({"a", "an", "the"})
 # Vowel signs tell words apart in Indic scripts and Thai, but `\w` leaves them out.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0eff])"
 _NUMBER = r"(?:(?<![\w.])-)?(?>(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d+|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
-_WORD = re.compile(rf"({_NUMBER})(?!{_LETTER})|({_LETTER}++(?:\+\+|#)?|[{UNSPACED}])")
+_SUFFIX = r"(?:\+\+|#|(?<![a-z]{3})(?<=[a-z])[+-](?![\w-]))"  # C++ and C#, the grade A+ and the blood group AB-
+_WORD = re.compile(rf"({_NUMBER})(?!{_LETTER})|({_LETTER}++{_SUFFIX}?|[{UNSPACED}])")
 _SILENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+|['’\u00ad\u200b-\u200d\ufeff]|(?<=\b[a-z])\.(?=[a-z]\b)")
 # Unicode normalisation is quadratic in a run of combining marks, so such a run is cut short first.
 _MARK_RUN = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32})(?:[^\w\x00-\x7f]|[\uff9e\uff9f])++")
@@ -32,22 +34,20 @@ def words(text: str) -> list[str]:
 
 
 def answer_words(text: str) -> list[str]:
-    """`words` without articles. A last word always stays, for the sake of "A" and "vitamin A"."""
+    """`words` without articles. A last word always stays, as in "vitamin A", and so does the A of "A or B"."""
     found = words(text)
-    return [word for word in found[:-1] if word not in _ARTICLES] + found[-1:] or text.split()
+    return [word for word, following in pairwise(found) if not _is_article(word, following)] + found[
+        -1:
+    ] or text.split()
 
 
 def short_answer(text: str) -> str | None:
     """What answer tags hold, else boxes, else what follows "Answer:" or "the answer is", else the whole text.
 
-    None when there is no answer, or when the markers offer different ones.
+    The markers nest in that order. None when there is no answer, or when they offer different ones.
     """
-    marked = (
-        [block.content for block in find_blocks(text, ("answer",))]
-        or [_TEXT_MACRO.sub("", box.content) for box in find_boxes(text)]
-        or _STATED.findall(text)
-        or [text]
-    )
+    marked = [block.content for block in find_blocks(text, ("answer",))] or [text]
+    marked = [inner for outer in marked for inner in _boxed(outer) or _STATED.findall(outer) or [outer]]
     if len(marked) > 1 and len({tuple(answer_words(answer)) for answer in marked}) > 1:
         return None
     return marked[-1].strip() or None
@@ -64,6 +64,15 @@ def accepted_answers(reference: object) -> list[str]:
     if reference is None or reference != reference:  # NaN is how tables spell a missing value
         return []
     return [str(reference)] if str(reference).strip() else []
+
+
+def _is_article(word: str, following: str) -> bool:
+    is_option = word == "a" and (following in ("and", "or") or (len(following) == 1 and "a" <= following <= "z"))
+    return word in _ARTICLES and not is_option
+
+
+def _boxed(text: str) -> list[str]:
+    return [_TEXT_MACRO.sub("", box.content) for box in find_boxes(text)]
 
 
 def _plain_number(number: str) -> str:

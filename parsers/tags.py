@@ -9,7 +9,7 @@ from typing import NamedTuple
 REASONING_TAGS = ("think", "thinking", "reasoning", "thought")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tags:
     """The tag names that mark reasoning, tool calls and tool results in plain text.
 
@@ -33,7 +33,7 @@ class Tags:
 
 
 class Block(NamedTuple):
-    """A tag with its content. `start` and `end` span the tags too."""
+    """A tag with its content. `name` is spelled as it was asked for, and `start` and `end` span the tags too."""
 
     name: str
     content: str
@@ -51,6 +51,7 @@ def find_blocks(text: str, names: tuple[str, ...]) -> Iterator[Block]:
     """Yield the closed blocks in order. Tags inside a block are its content, and an unclosed tag is plain text."""
     tags = [(tag[2].lower(), bool(tag[1]), tag) for tag in tag_pattern(names).finditer(text)]
     last_close = {name: tag.start() for name, closes, tag in tags if closes}
+    spelling = {name.lower(): name for name in names}
     opening: re.Match[str] | None = None
     for name, closes, tag in tags:
         if opening is None:
@@ -58,7 +59,7 @@ def find_blocks(text: str, names: tuple[str, ...]) -> Iterator[Block]:
                 opening = tag
         elif name == opening[2].lower():
             if closes:
-                yield Block(name, text[opening.end() : tag.start()], opening.start(), tag.end())
+                yield Block(spelling.get(name, name), text[opening.end() : tag.start()], opening.start(), tag.end())
                 opening = None
             elif last_close[name] > tag.start():
                 opening = tag
@@ -89,6 +90,20 @@ def split_reasoning(text: str, *, opened: bool = False, names: tuple[str, ...] =
             inside, position = name, tag.end()
     (visible if inside is None else reasoning).append(text[position:])
     return "\n".join(filter(None, reasoning)), "\n".join(filter(None, visible))
+
+
+def after_reasoning(text: str, *, opened: bool, names: tuple[str, ...]) -> str | None:
+    """What follows the reasoning block that `text` starts with, as written; None if it starts with none.
+
+    This is for replies that are code or data, in which a later tag is content.
+    """
+    pattern, text = tag_pattern(names), text.lstrip()
+    first = pattern.match(text)
+    name = first[2].lower() if first and not first[1] else None
+    if name is None and not opened:
+        return None
+    closing = (tag for tag in pattern.finditer(text) if tag[1] and name in (None, tag[2].lower()))
+    return next((text[tag.end() :] for tag in closing), "")
 
 
 def opens_reasoning(prompt: str, names: tuple[str, ...] = REASONING_TAGS) -> bool:

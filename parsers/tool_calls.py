@@ -4,15 +4,22 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-_ERROR = re.compile(
-    r"""(?:(?:tool )?error|[\w.]*(?-i:Error|Exception))\s?(?:[:(]|$)|error (?:executing|calling|while|in tool)\b"""
-    r"""|(?:unknown|invalid|no such) (?:tool|function|action|arguments?)\b"""
-    r"""|Traceback \(most recent|<(?:tool_use_)?error>|\{\s*["']error["']\s*:\s*+(?!null|none|false|0\b|""|'')""",
-    re.IGNORECASE,
+BARE_ARGUMENT = "query"  # the name given to a tag's text, where that is the whole call
+
+_ERROR_OPENINGS = (
+    r"(?:(?:tool )?error|[\w.]*(?-i:Error|Exception))\s?(?:[:(]|$)",
+    r"error (?:executing|calling|while|in tool)\b",
+    r"(?:unknown|invalid|no such) (?:tool|function|action|arguments?)\b",
+    r"(?:tool|function) (?:(?:\S+ )?(?:not found|does not exist)|(?:call |execution )?failed)\b",
+    r"Traceback \(most recent",
+    r"<(?:tool_use_)?error>|\[error\]",
+    r"""\{\s*["']error["']\s*:\s*+(?!null|none|false|0\b|""|'')""",
+    r"""\{\s*["'](?:(?:success|ok)["']\s*:\s*false|status["']\s*:\s*["']error["'])""",
 )
+_ERROR = re.compile("|".join(_ERROR_OPENINGS), re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -21,12 +28,13 @@ class ToolCall:
 
     name: str
     arguments: dict[str, Any] | None
-    raw: str = ""
+    _: KW_ONLY
+    raw: str = ""  # the arguments as written
     id: str | None = None
     error: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ToolResult:
     """What a tool sent back. `call` is None when no call asked for it."""
 
@@ -40,7 +48,7 @@ def call_from_fields(fields: object) -> ToolCall:
     if isinstance(fields, str):
         return _call_from_json(fields)
     if not isinstance(fields, Mapping):
-        return ToolCall("", None, as_text(fields), error="the call is not an object")
+        return ToolCall("", None, raw=as_text(fields), error="the call is not an object")
     function = fields.get("function")
     body = function if isinstance(function, Mapping) else fields
     name = function if isinstance(function, str) else body.get("name")
@@ -49,24 +57,24 @@ def call_from_fields(fields: object) -> ToolCall:
     raw = as_text(given)
     call_id = None if fields.get("id") is None else str(fields["id"])
     if not isinstance(name, str) or not name:
-        return ToolCall("", None, raw, call_id, "the call names no tool")
+        return ToolCall("", None, raw=raw, id=call_id, error="the call names no tool")
     arguments = _load(given.strip() or "{}") if isinstance(given, str) else given
     if not isinstance(arguments, Mapping):
-        return ToolCall(name, None, raw, call_id, "the arguments are not a JSON object")
-    return ToolCall(name, dict(arguments), raw, call_id)
+        return ToolCall(name, None, raw=raw, id=call_id, error="the arguments are not a JSON object")
+    return ToolCall(name, dict(arguments), raw=raw, id=call_id)
 
 
 def call_from_tag(tag: str, content: str) -> ToolCall:
     """Read `<tool_call>{"name": ...}</tool_call>`, or `<search>words</search>`, whose tag names the tool."""
     content = content.strip()
-    if tag in ("tool_call", "function_call", "tool_use", "tool"):
+    if tag.lower() in ("tool_call", "function_call", "tool_use", "tool"):
         return _call_from_json(content)
     if not content:
         return ToolCall(tag, None, error="the call is empty")
     fields = _load(content) if content.startswith("{") else None
     if not isinstance(fields, dict):
-        return ToolCall(tag, {"query": content}, content)
-    return call_from_fields(fields) if {"name", "arguments"} <= fields.keys() else ToolCall(tag, fields, content)
+        return ToolCall(tag, {BARE_ARGUMENT: content}, raw=content)
+    return call_from_fields(fields) if {"name", "arguments"} <= fields.keys() else ToolCall(tag, fields, raw=content)
 
 
 def tool_fields(tool: Mapping[str, Any]) -> tuple[str, Any]:
@@ -102,7 +110,7 @@ def as_text(value: object) -> str:
 def _call_from_json(text: str) -> ToolCall:
     fields = _load(text)
     if not isinstance(fields, dict):
-        return ToolCall("", None, text, error="the call is not a JSON object")
+        return ToolCall("", None, raw=text, error="the call is not a JSON object")
     return call_from_fields(fields)
 
 

@@ -1,9 +1,9 @@
 """Split a completion into the policy's turns. Authorship comes from message roles, never from what the text claims."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardlab.parsers.tags import Tags, find_blocks, split_reasoning
 from rewardlab.parsers.tool_calls import ToolCall, ToolResult, as_text, call_from_fields, call_from_tag, reads_as_error
@@ -14,7 +14,7 @@ POLICY_ROLES = frozenset({"assistant", "model", "ai", "gpt"})
 TOOL_ROLES = frozenset({"tool", "function", "ipython", "observation"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Turn:
     """One message of the policy, and what came back before its next one."""
 
@@ -30,6 +30,12 @@ class Turn:
     written: str = ""  # all that the policy generated: `raw`, with the reasoning and calls that came apart from it
 
 
+class _Returned(NamedTuple):
+    text: str
+    call_id: object = None
+    is_error: bool = False
+
+
 def split_turns(completion: str | Sequence[Message], tags: Tags, *, reasoning_open: bool = False) -> tuple[Turn, ...]:
     """Return one turn for each message of the policy. What comes before its first message belongs to no turn."""
     if isinstance(completion, str):
@@ -42,10 +48,8 @@ def split_turns(completion: str | Sequence[Message], tags: Tags, *, reasoning_op
             exchanges.append((message, []))
         elif exchanges:
             exchanges[-1][1].append(message)
-    return tuple(
-        _with_responses(_message_turn(index, message, tags, reasoning_open and index == 0), responses, tags)
-        for index, (message, responses) in enumerate(exchanges)
-    )
+    turns = [_message_turn(at, said, tags, reasoning_open and at == 0) for at, (said, _) in enumerate(exchanges)]
+    return _with_responses(turns, [responses for _, responses in exchanges], tags)
 
 
 def role_of(message: Message) -> str:
@@ -95,7 +99,8 @@ def _policy_turn(index: int, raw: str, tags: Tags, reasoning_open: bool) -> Turn
             prose.append(visible[position : block.start])
             position = block.end
     prose.append(visible[position:])
-    return Turn(index, "\n".join(prose).strip(), raw, reasoning.strip(), tuple(calls), written=raw)
+    text = "\n".join(prose).strip()
+    return Turn(index=index, text=text, raw=raw, reasoning=reasoning.strip(), calls=tuple(calls), written=raw)
 
 
 def _message_turn(index: int, message: Message, tags: Tags, reasoning_open: bool) -> Turn:
@@ -104,58 +109,90 @@ def _message_turn(index: int, message: Message, tags: Tags, reasoning_open: bool
         part.get("thinking") or part.get("reasoning") or part.get("text")
         for part in _parts(message, "thinking", "reasoning")
     ]
-    reasoning = [as_text(text).strip() for text in apart if text and as_text(text).strip()]
+    thoughts = [as_text(text) for text in apart if text]
+    reasoning = "\n".join(filter(None, map(str.strip, thoughts)))
     turn = _policy_turn(index, content_text(message.get("content")), tags, reasoning_open and not reasoning)
     listed = message.get("tool_calls") or message.get("function_call") or []
     fields = [*(listed if isinstance(listed, list | tuple) else [listed]), *_parts(message, "tool_use")]
     calls = tuple(map(call_from_fields, fields))
+    # Some servers parse a call into a field and leave its tag in the text. That is one call.
+    only_in_fields = (f"{call.name} {call.raw}" for call in _without(calls, turn.calls))
     tokens = message.get("tokens")
     return replace(
         turn,
-        reasoning="\n".join(filter(None, [*reasoning, turn.reasoning])),
-        separate_reasoning="\n".join(reasoning),
-        written="\n".join(filter(None, [*reasoning, turn.raw, *(f"{call.name} {call.raw}" for call in calls)])),
-        calls=calls + turn.calls,
+        reasoning="\n".join(filter(None, [reasoning, turn.reasoning])),
+        separate_reasoning=reasoning,
+        written="\n".join(filter(None, [*thoughts, turn.raw, *only_in_fields])),
+        calls=(*calls, *_without(turn.calls, calls)),
         tokens=tokens if type(tokens) is int and tokens >= 0 else None,
     )
 
 
-def _with_responses(turn: Turn, responses: Sequence[Message], tags: Tags) -> Turn:
-    if not responses:
-        return turn
-    returned: list[tuple[str, object, bool]] = []  # text, call id, whether it is an error
+def _without(calls: Sequence[ToolCall], twins: Sequence[ToolCall]) -> Iterator[ToolCall]:
+    """The calls that are left once each twin has cancelled one equal to it."""
+    spare = Counter((twin.name, as_text(twin.arguments)) for twin in twins) if calls else Counter()
+    for call in calls:
+        if spare and spare[key := (call.name, as_text(call.arguments))]:
+            spare[key] -= 1
+        else:
+            yield call
+
+
+def _with_responses(turns: Sequence[Turn], responses: Sequence[Sequence[Message]], tags: Tags) -> tuple[Turn, ...]:
+    """Give each result its call: by id where both have one, else in order within the turn. None is answered twice.
+
+    An id may name a call of an earlier turn, since some logs give each of several parallel calls its own message.
+    """
+    results: list[list[ToolResult]] = [[] for _ in turns]
     replies = []
-    for message in responses:
+    waiting: dict[tuple[int, int], ToolCall] = {}  # by turn and position
+    by_id: dict[str, deque[tuple[int, int]]] = {}
+    for turn, messages in zip(turns, responses, strict=True):
+        own = {(turn.index, position): call for position, call in enumerate(turn.calls)}
+        own_ids: defaultdict[str, deque[tuple[int, int]]] = defaultdict(deque)
+        for place, call in own.items():
+            if call.id is not None:
+                own_ids[call.id].append(place)
+        waiting |= own
+        by_id |= own_ids  # an id that is used again means the later call
+        in_order = deque(own)
+        returned, reply = _read_responses(turn, messages, tags)
+        replies.append(reply)
+        for text, call_id, is_error in returned:
+            goes_by_id = call_id is not None and (own_ids or not own)
+            queue = by_id.get(str(call_id)) if goes_by_id else in_order
+            while queue and queue[0] not in waiting:
+                queue.popleft()
+            index, asked = (queue[0][0], waiting.pop(queue[0])) if queue else (turn.index, None)
+            text = text.strip()
+            results[index].append(ToolResult(text=text, call=asked, is_error=is_error or reads_as_error(text)))
+    return tuple(
+        replace(turn, results=tuple(answers), reply=reply) if answers or reply else turn
+        for turn, answers, reply in zip(turns, results, replies, strict=True)
+    )
+
+
+def _read_responses(turn: Turn, messages: Sequence[Message], tags: Tags) -> tuple[list[_Returned], str]:
+    """What tools sent back, and what the user said."""
+    returned: list[_Returned] = []
+    replies = []
+    for message in messages:
         text, role = content_text(message.get("content")), role_of(message)
         if blocks := _parts(message, "tool_result"):
-            returned += [
-                (content_text(b.get("content")), b.get("tool_use_id"), bool(b.get("is_error"))) for b in blocks
-            ]
+            returned += [_Returned(content_text(b.get("content")), b.get("tool_use_id"), _flagged(b)) for b in blocks]
             replies.append(text)
         elif role in TOOL_ROLES:
-            returned.append((text, message.get("tool_call_id"), bool(message.get("is_error") or message.get("error"))))
+            returned.append(_Returned(text, message.get("tool_call_id"), _flagged(message)))
         elif tagged := list(find_blocks(text, tags.results)):
-            returned += [(block.content, None, False) for block in tagged]
+            returned += [_Returned(block.content) for block in tagged]
         elif role == "user" and not returned and turn.calls and turn.calls[0].id is None:
             # Environments that read calls from tags answer them in the user's role.
-            returned.append((text, None, False))
+            returned.append(_Returned(text))
         else:
             replies.append(text)
-    return replace(turn, results=tuple(_pair(turn.calls, returned)), reply="\n".join(filter(None, replies)))
+    return returned, "\n".join(filter(None, replies))
 
 
-def _pair(calls: Sequence[ToolCall], returned: Sequence[tuple[str, object, bool]]) -> Iterator[ToolResult]:
-    """Give each result its call: by id where both have one, else in order. No call is answered twice."""
-    waiting = dict(enumerate(calls))
-    in_order = deque(waiting)
-    by_id: defaultdict[str, deque[int]] = defaultdict(deque)
-    for position, call in waiting.items():
-        if call.id is not None:
-            by_id[call.id].append(position)
-    has_ids = bool(by_id)
-    for text, call_id, is_error in returned:
-        queue = by_id[str(call_id)] if has_ids and call_id is not None else in_order
-        while queue and queue[0] not in waiting:
-            queue.popleft()
-        text = text.strip()
-        yield ToolResult(text, waiting.pop(queue[0]) if queue else None, is_error or reads_as_error(text))
+def _flagged(result: Message) -> bool:
+    """Whether a result is marked as an error, as Anthropic, MCP, Inspect or LangChain mark it."""
+    return any(map(result.get, ("is_error", "isError", "error"))) or result.get("status") == "error"

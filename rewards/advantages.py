@@ -35,8 +35,9 @@ def rloo(values: Values, groups: Groups = None) -> list[float]:
     return _by_group(values, groups, lambda group: [gap * len(group) / (len(group) - 1) for gap in _centred(group)])
 
 
-def gdpo(scores: Sequence[Score], groups: Groups = None) -> list[float]:
+def gdpo(scores: Iterable[Score], groups: Groups = None) -> list[float]:
     """Standardise each part within its group, sum the parts by weight, and whiten over the batch."""
+    scores = _scores(scores)
     summed = gdpo_unwhitened(scores, groups)
     scored = sum(score.value is not None for score in scores)
     # Every group's sum is centred already, so whitening only rescales.
@@ -55,12 +56,13 @@ def gdpo_unwhitened(scores: Sequence[Score], groups: Groups = None) -> list[floa
     return summed
 
 
-def per_turn(scores: Sequence[Score], groups: Groups = None, *, turn_weight: float = 1.0) -> list[list[float]]:
+def per_turn(scores: Iterable[Score], groups: Groups = None, *, turn_weight: float = 1.0) -> list[list[float]]:
     """MT-GRPO: each turn gets z(outcome) + turn_weight * z(its own score). A score without turns gets one entry.
 
     A turn is standardised against all scored turns of its group. Doing that by turn index would reward stalling,
     because a late hit would be compared only with rollouts that had not yet ended.
     """
+    scores = _scores(scores)
     advantages: list[list[float]] = [[] for _ in scores]
     for group in _positions(len(scores), groups):
         members = [scores[position] for position in group]
@@ -110,6 +112,14 @@ def spread_over_tokens(
 def _listed(values: Iterable[Any]) -> list[Any]:
     # A tensor's elements hash by identity, which would make every rollout a group of its own.
     return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _scores(given: Iterable[Score]) -> list[Score]:
+    scores = list(given)
+    for score in scores:
+        if not isinstance(score, Score):
+            raise TypeError(f"this advantage reads parts or turns, so pass each Score, not a {type(score).__name__}")
+    return scores
 
 
 def _terms(scores: Sequence[Score]) -> list[tuple[float, list[float | None]]]:

@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from rewardlab.parsers.tags import Tags
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import PASS_MARK, Score, total_usage
+
+_NO_TAGS = Tags(reasoning=(), calls=(), results=())
 
 
 class Gate(Reward):
@@ -91,7 +94,7 @@ class Fallback(Reward):
         shown = list(rollouts)
         for position in range(len(shown)) if self.judge.needs_group else undecided:
             if ruled[position].answer is not None:
-                shown[position] = shown[position].with_answer_only(ruled[position].answer or "")
+                shown[position] = _with_answer_only(shown[position], ruled[position].answer or "")
         judged = await _score_some(self, self.judge, shown, undecided)
         for at, score in judged.items():
             # A judge's own floor, such as 1 on a scale to 5, may be more than the rules pay for a wrong answer.
@@ -112,8 +115,14 @@ class Route(Reward):
     routes: dict[str, Reward] = Field(min_length=1)
     default: Reward | None = None
 
-    def __init__(self, by: str, routes: Mapping[str, Reward], **settings: Any) -> None:
+    def __init__(self, by: str, routes: Mapping[Any, Reward], **settings: Any) -> None:
         super().__init__(**{"by": by, "routes": routes, **settings})
+
+    @field_validator("routes", mode="before")
+    @classmethod
+    def _keyed_by_text(cls, routes: object) -> object:
+        """A level is 1 in one file format and "1" in another."""
+        return {str(task): part for task, part in routes.items()} if isinstance(routes, Mapping) else routes
 
     @property
     def floor(self) -> float | None:
@@ -148,6 +157,11 @@ async def _score_some(parent: Reward, part: Reward, rollouts: Sequence[Rollout],
         shown = [position for position, rollout in enumerate(rollouts) if rollout.group in groups]
     scores = dict(zip(shown, await parent.score_part(part, [rollouts[position] for position in shown]), strict=True))
     return {position: scores[position] for position in wanted}
+
+
+def _with_answer_only(rollout: Rollout, answer: str) -> Rollout:
+    """A copy whose completion is this bare answer, taken as it stands: no tag in it is read."""
+    return rollout.model_copy(update={"completion": answer, "tags": _NO_TAGS, "truncated": False})
 
 
 def _pass_on(chosen: Score, **parts: Score) -> Score:

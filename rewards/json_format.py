@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError, field_validator
 
 from rewardlab.parsers.tags import tag_pattern
-from rewardlab.parsers.tool_calls import ToolCall, load_json, tool_fields
-from rewardlab.rewards.rollout import Rollout
+from rewardlab.parsers.tool_calls import BARE_ARGUMENT, ToolCall, load_json, tool_fields
+from rewardlab.rewards.rollout import Rollout, verbatim_reply
 from rewardlab.rewards.schemas import Schema, compiled
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.text_format import FormatReward
@@ -41,7 +41,13 @@ with warnings.catch_warnings():
             return schema
 
         def _fault(self, rollout: Rollout) -> str:
-            text = rollout.final_text
+            # A tag inside one of the value's strings is its content, which `final_text` would cut out.
+            verbatim = verbatim_reply(rollout)
+            verbatim = (rollout.turns[-1].raw if verbatim is None else verbatim).strip()
+            fault = self._fault_in(rollout.final_text)
+            return "" if fault and verbatim != rollout.final_text and not self._fault_in(verbatim) else fault
+
+        def _fault_in(self, text: str) -> str:
             if self.allow_fence and (fenced := _FENCE.fullmatch(text)):
                 text = fenced[1]
             try:
@@ -101,8 +107,11 @@ def _call_fault(call: ToolCall, schemas: Mapping[str, Schema | None]) -> str:
         return call.error
     if call.name not in schemas:
         return f"no tool is named {call.name[:80]!r}"
-    schema = schemas[call.name]
-    return schema.fault(call.arguments) if schema else ""
+    if (schema := schemas[call.name]) is None:
+        return ""
+    if call.arguments == {BARE_ARGUMENT: call.raw} and len(schema.required) == 1:
+        return schema.fault({schema.required[0]: call.raw})  # a tag's bare text names no parameter
+    return schema.fault(call.arguments)
 
 
 def _schemas(tools: Iterable[Mapping[str, Any] | str]) -> dict[str, Schema | None]:
@@ -113,6 +122,7 @@ def _schemas(tools: Iterable[Mapping[str, Any] | str]) -> dict[str, Schema | Non
             raise ValueError("a tool's definition has no name")
         if parameters is not None and not isinstance(parameters, Mapping):
             raise ValueError(f"tool {name!r}: its parameters are not a JSON Schema object")
+        parameters = _without_nulls(parameters)
         if parameters and "properties" in parameters and _OPEN_ENDED.isdisjoint(parameters):
             # JSON Schema allows undeclared keys, but the function behind a tool does not.
             parameters = {**parameters, "additionalProperties": False}
@@ -121,3 +131,12 @@ def _schemas(tools: Iterable[Mapping[str, Any] | str]) -> dict[str, Schema | Non
         except ValueError as error:
             raise ValueError(f"tool {name!r}: {error}") from None
     return schemas
+
+
+def _without_nulls(schema: Any) -> Any:
+    """Arrow, and so `datasets` and Parquet, gives each tool's schema the keys of all the others, as nulls."""
+    if isinstance(schema, list):
+        return list(map(_without_nulls, schema))
+    if not isinstance(schema, Mapping):
+        return schema
+    return {key: _without_nulls(value) for key, value in schema.items() if value is not None}

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from rewardlab.rewards.budgets import BudgetMode, read_budget
 from rewardlab.rewards.math_answer import MathAnswer
 from rewardlab.rewards.protocol import Reward, RolloutReward
-from rewardlab.rewards.rollout import Rollout, group_positions
+from rewardlab.rewards.rollout import Rollout, group_positions, info_value
 from rewardlab.rewards.score import PASS_MARK, Score
 from rewardlab.rewards.tokens import Span, TokenCount, Tokenizer, count_tokens
 
@@ -63,14 +63,14 @@ class LengthBudget(Reward):
     """Pay for a right answer near a token budget, or under it (L1). A target can be met by padding.
 
     With correctness c, n tokens and budget L, a target pays c - per_token * |n - L|, and a ceiling pays
-    c * clip(per_token * (L - n) + 0.5, 0, 1). The budget is `tokens`, else `info[key]`, else what the prompt names. A
-    task with none is skipped.
+    c * clip(per_token * (L - n) + 0.5, 0, 1). The budget is `tokens`, else `info[budget_key]`, else what the prompt
+    names. A task with none is skipped.
     """
 
     tokens: PositiveInt | None = None
     mode: BudgetMode = "target"
     on: Span = "reply"
-    key: str = "budget"
+    budget_key: str = "budget"
     correctness: Reward | None = _MATH  # None takes every answer as right
     per_token: PositiveFloat = 3e-4
     tokenizer: Tokenizer = None
@@ -98,12 +98,15 @@ class LengthBudget(Reward):
         ]
 
     def _budget(self, rollout: Rollout) -> int | Score:
-        given = self.tokens or rollout.info.get(self.key)
+        given = self.tokens or info_value(rollout, self.budget_key)
         if given is None and (given := read_budget(rollout.prompt)) is None:
-            return Score(value=None, status="skipped", reason=f"no budget in info[{self.key!r}] or in the prompt")
+            return Score(
+                value=None, status="skipped", reason=f"no budget in info[{self.budget_key!r}] or in the prompt"
+            )
         digits = str(given).strip().removesuffix(".0")
         if not digits.isdecimal() or len(digits) > 12:
-            return Score(value=None, status="failed", reason=f"info[{self.key!r}] is {given!r}, not a token count")
+            reason = f"info[{self.budget_key!r}] is {given!r}, not a token count"
+            return Score(value=None, status="failed", reason=reason)
         return int(digits)
 
     def _against(self, rollout: Rollout, budget: int, check: Score) -> Score:

@@ -7,27 +7,17 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, PositiveInt
 
 from rewardlab.parsers.diffs import changes_between, changes_in_diff, clean_path
+from rewardlab.parsers.tags import tag_pattern
 from rewardlab.rewards.protocol import RolloutReward
-from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.rollout import Rollout, info_value, verbatim_reply
 from rewardlab.rewards.score import Score
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-TEST_PATTERNS = (
-    *("test", "tests", "__tests__", "spec", "testdata", "__snapshots__"),
-    *(
-        "test_*",
-        "*_test.*",
-        "*_tests.*",
-        "*.test.*",
-        "*.spec.*",
-        "*_spec.*",
-        "test.*",
-        "tests.*",
-        "*Test.*",
-        "*Tests.*",
-    ),
-    *("conftest.py", "pytest.ini", "tox.ini", "jest.config.*"),
+TEST_PATTERNS = tuple(
+    "test tests __tests__ spec testdata __snapshots__ "
+    "test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.* test.* tests.* *Test.* *Tests.* "
+    "conftest.py pytest.ini tox.ini jest.config.*".split()
 )
 
 
@@ -66,7 +56,7 @@ class MinimalDiff(RolloutReward):
         return Score(value=value, reason="; ".join(notes))
 
     def _allowed(self, rollout: Rollout) -> list[str] | None:
-        given: Any = rollout.info.get("allowed_files") if self.allowed_files is None else self.allowed_files
+        given: Any = info_value(rollout, "allowed_files") if self.allowed_files is None else self.allowed_files
         if given is None:
             return None
         paths = [given] if isinstance(given, str) else given.tolist() if hasattr(given, "tolist") else given
@@ -84,7 +74,7 @@ def _within(path: str, scope: list[str]) -> bool:
 
 
 def _reference(rollout: Rollout) -> dict[str, int]:
-    if (given := rollout.info.get("reference_diff")) is None:
+    if (given := info_value(rollout, "reference_diff")) is None:
         return changes_in_diff(rollout.reference) if isinstance(rollout.reference, str) else {}
     if not isinstance(given, str) or not (changes := changes_in_diff(given)):
         raise ValueError("info['reference_diff'] is not a unified diff")
@@ -92,16 +82,29 @@ def _reference(rollout: Rollout) -> dict[str, int]:
 
 
 def _changes(rollout: Rollout) -> dict[str, int]:
-    diff, before, after = map(rollout.info.get, ("diff", "before", "after"))
+    diff, before, after = (info_value(rollout, key) for key in ("diff", "before", "after"))
     if diff is not None:
         if not isinstance(diff, str):
             raise ValueError("info['diff'] must be the text of a unified diff")
         return changes_in_diff(diff)
     if after is None:
-        return changes_in_diff(rollout.final_text)
+        return changes_in_diff(_reply(rollout))
     if not isinstance(before, Mapping) or not isinstance(after, Mapping):
         raise ValueError("info['before'] and info['after'] must each map paths to the text of files")
     return changes_between(_texts(before), _texts(after))
+
+
+def _reply(rollout: Rollout) -> str:
+    """The last turn after its reasoning. A tag on a line of the diff is code, and hides nothing."""
+    if (reply := verbatim_reply(rollout)) is not None:
+        return reply
+    raw = rollout.turns[-1].raw if rollout.turns else ""
+    # A chat template may have opened the reasoning without the prompt showing it.
+    if (tag := tag_pattern(rollout.tags.reasoning).search(raw)) and tag[1]:
+        earlier, _, line = raw[: tag.start()].rpartition("\n")
+        if not (line.startswith(("+", "-", " ", "@@")) and "\n+++ " in earlier):
+            return raw[tag.end() :]
+    return raw
 
 
 def _texts(files: Mapping[Any, Any]) -> dict[str, str | None]:

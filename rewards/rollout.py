@@ -1,13 +1,14 @@
 """A rollout: one completion of the policy, with all that a reward may know about it."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationInfo, field_validator
 
-from rewardlab.parsers.tags import Tags, opens_reasoning, tag_pattern
+from rewardlab.parsers.tags import Tags, after_reasoning, opens_reasoning, tag_pattern
 from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
 from rewardlab.rewards.tokens import Span, count_tokens
 
@@ -68,14 +69,7 @@ class Rollout(BaseModel):
     @property
     def reasoning_open(self) -> bool:
         """Whether the prompt ends by opening a reasoning block."""
-        return self.opens(*self.tags.reasoning)
-
-    def opens(self, *tags: str) -> bool:
-        """Whether the prompt ends by opening one of these tags for the policy."""
-        if isinstance(self.prompt, str):
-            return opens_reasoning(self.prompt, tags)
-        last = self.prompt[-1] if self.prompt else {}
-        return role_of(last) in POLICY_ROLES and opens_reasoning(content_text(last.get("content")), tags)
+        return prompt_opens(self, *self.tags.reasoning)
 
     def token_count(self, tokenizer: Any = None, *, on: Span = "reply") -> int:
         """The policy's tokens: the trainer's count, else the tokenizer's, else an estimate of four bytes a token."""
@@ -94,14 +88,34 @@ class Rollout(BaseModel):
         step = self.info.get("step")
         return key if step is None else f"{key} at step {step}"
 
-    def with_answer_only(self, answer: str) -> Self:
-        """A copy whose completion is this bare answer, taken as it stands: no tag in it is read."""
-        return self.model_copy(update={"completion": answer, "tags": Tags((), (), ()), "truncated": False})
-
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
         copy.__dict__.pop("turns", None)  # they were split from the old completion
         return copy
+
+
+def prompt_opens(rollout: Rollout, *tags: str) -> bool:
+    """Whether the prompt ends by opening one of these tags for the policy."""
+    if isinstance(rollout.prompt, str):
+        return opens_reasoning(rollout.prompt, tags)
+    last = rollout.prompt[-1] if rollout.prompt else {}
+    return role_of(last) in POLICY_ROLES and opens_reasoning(content_text(last.get("content")), tags)
+
+
+def verbatim_reply(rollout: Rollout) -> str | None:
+    """The last turn as written, without the reasoning that it starts with. None if it starts with no reasoning."""
+    if not rollout.turns:
+        return None
+    turn = rollout.turns[-1]
+    if turn.separate_reasoning:
+        return turn.raw
+    return after_reasoning(turn.raw, opened=rollout.reasoning_open and turn.index == 0, names=rollout.tags.reasoning)
+
+
+def info_value(rollout: Rollout, *keys: str) -> Any:
+    """The first of these that `info` has a value for. NaN is how a table of mixed tasks spells a missing one."""
+    values = map(rollout.info.get, keys)
+    return next((one for one in values if one is not None and not (isinstance(one, float) and math.isnan(one))), None)
 
 
 def group_positions(keys: Iterable[object]) -> list[list[int]]:

@@ -24,6 +24,7 @@ class Schema:
         resource = Resource.from_contents(schema, default_specification=DRAFT202012)
         _check_references(resource, registry.resolver_with_root(resource))
         self._validator = kind(schema, registry=registry)
+        self.required = tuple(required) if isinstance(required := schema.get("required"), list) else ()
 
     def fault(self, value: Any) -> str:
         """The first way in which the value breaks the schema; empty if it fits."""

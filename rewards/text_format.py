@@ -12,7 +12,7 @@ from rewardlab.parsers.boxes import BOX, find_boxes
 from rewardlab.parsers.tags import Tags, split_reasoning, tag_pattern
 from rewardlab.parsers.transcript import Turn
 from rewardlab.rewards.protocol import RolloutReward
-from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.rollout import Rollout, prompt_opens
 from rewardlab.rewards.score import Score
 
 _MARKUP = re.compile(r"</?[a-zA-Z_]{2,}+/?>|<\|\w++\|>|[\u115f\u1160\u2800\u3164\uffa0`$~^]")
@@ -36,7 +36,7 @@ class ThinkFormat(FormatReward):
     """Pay 1 when every turn is one block of reasoning and then a reply or a call. One word passes for reasoning."""
 
     tag: str | None = None  # by default the first reasoning tag of `Rollout.tags`, which is "think"
-    opened: bool = False  # the chat template opens the block, but the prompt is messages and does not show that
+    reasoning_open: bool = False  # the chat template opens the block, but the prompt is messages and does not show that
     every_turn: bool = True  # False checks only the last
 
     @field_validator("tag")
@@ -46,12 +46,13 @@ class ThinkFormat(FormatReward):
 
     def _fault(self, rollout: Rollout) -> str:
         tag = self.tag or next(iter(rollout.tags.reasoning), "think")
-        opened = self.opened or rollout.opens(tag)
+        opened = self.reasoning_open or prompt_opens(rollout, tag)
         for turn in rollout.turns if self.every_turn else rollout.turns[-1:]:
             fault, outside = _read_tags(_spelled_out(turn, tag, opened), (tag,))
             if not fault and outside[0].strip():
                 fault = f"text comes before <{tag}>"
-            if not fault and not turn.calls and _is_empty(split_reasoning(outside[1], names=rollout.tags.reasoning)[1]):
+            acts = any(not call.error or not _is_empty(call.raw) for call in turn.calls)
+            if not fault and not acts and _is_empty(split_reasoning(outside[1], names=rollout.tags.reasoning)[1]):
                 fault = f"nothing follows </{tag}>"
             if fault:
                 return f"turn {turn.index + 1}: {fault}" if len(rollout.turns) > 1 else fault
@@ -63,7 +64,7 @@ class TagFormat(FormatReward):
 
     tags: tuple[str, ...] = Field(default=("think", "answer"), min_length=1)
     strict: bool = False  # allow no text outside the tags
-    opened: bool = False  # the chat template opens the first tag, but the prompt is messages and does not show that
+    reasoning_open: bool = False  # as for ThinkFormat
 
     def __init__(self, tags: str | Sequence[str] = ("think", "answer"), **settings: Any) -> None:
         super().__init__(**{"tags": (tags,) if isinstance(tags, str) else tags, **settings})
@@ -77,16 +78,24 @@ class TagFormat(FormatReward):
 
     def _fault(self, rollout: Rollout) -> str:
         turn, first = rollout.turns[-1], self.tags[0]
-        opened = self.opened or rollout.opens(first)
-        if first in rollout.tags.reasoning:
-            text = _spelled_out(turn, first, opened)
+        listed = {name.lower() for name in self.tags}
+        unlisted = tuple(name for name in rollout.tags.reasoning if name.lower() not in listed)
+        if first.lower() in map(str.lower, rollout.tags.reasoning):
+            text = _spelled_out(turn, first, self.reasoning_open or prompt_opens(rollout, first))
         else:
             # Tags that are only mentioned while reasoning count neither for nor against.
-            unlisted = tuple(name for name in rollout.tags.reasoning if name not in self.tags)
-            thinking = rollout.reasoning_open and turn.index == 0 and not turn.separate_reasoning
-            text = (f"<{first}>" if opened else "") + split_reasoning(turn.raw, opened=thinking, names=unlisted)[1]
+            thinking = rollout.reasoning_open and turn.index == 0
+            thinking = (self.reasoning_open or thinking) and not turn.separate_reasoning
+            opening = f"<{first}>" if prompt_opens(rollout, first) else ""
+            text = opening + split_reasoning(turn.raw, opened=thinking, names=unlisted)[1]
         fault, outside = _read_tags(text, self.tags)
-        return fault or ("text stands outside the tags" if self.strict and "".join(outside).strip() else "")
+        if fault:
+            return fault
+        # No answer reward reads what reasoning or a call encloses.
+        enclosing = {name.lower() for name in rollout.tags.reasoning + rollout.tags.calls}
+        if (last := self.tags[-1]).lower() not in enclosing and f"</{last}>" not in turn.text:
+            return f"<{last}> is inside reasoning or a call"
+        return "text stands outside the tags" if self.strict and "".join(outside).strip() else ""
 
 
 class BoxedFormat(FormatReward):

@@ -56,8 +56,8 @@ class ResultContainsReference(ToolReward):
 class ResultUsed(ToolReward):
     """Pay 1 to the turn whose result the final answer draws on. Copying from a useless result is paid too.
 
-    Of the answer's words that are neither filler nor in the prompt, `min_share` must have come from results. The turn
-    that brought the most of them is paid.
+    Of the answer's words that are neither filler nor in the prompt, `min_share` must have first come from results. The
+    turn that brought the most of them is paid.
     """
 
     min_share: Annotated[float, Field(gt=0, le=1)] = 0.5
@@ -76,7 +76,7 @@ class ResultUsed(ToolReward):
             for call in turn.calls:
                 unexplained.difference_update(_sent_words(call))
             found = {word for _, result in answered(turn) for word in _result_words(result.text)} & unexplained
-            unexplained -= found
+            unexplained -= found | set(_words(turn.reply))
             brought.append(len(found))
         reason = f"{sum(brought)} of the answer's {len(new)} new words came from results"
         best = brought.index(max(brought)) if new and sum(brought) >= self.min_share * len(new) else None

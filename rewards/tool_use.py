@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveInt, field_validator
 from rewardlab.parsers.tool_calls import ToolCall, ToolResult, call_from_fields, load_json, tool_fields
 from rewardlab.parsers.transcript import Turn
 from rewardlab.rewards.protocol import RolloutReward
-from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.rollout import Rollout, info_value
 from rewardlab.rewards.score import UNSCORED_TURN, Score, score_of_turns
 
 _CallKey = tuple[str, str | None]  # a tool's name and its arguments; None stands for any arguments
@@ -69,8 +69,8 @@ class ExpectedCalls(ToolReward):
     error is an extra. When nothing is expected, the outcome is 1, less the charges. A task with no list is skipped.
     """
 
-    calls: tuple[dict[str, Any] | str, ...] | None = None  # by default `info[key]`
-    key: str | None = None  # by default "expected_calls", else "expected_actions"
+    calls: tuple[dict[str, Any] | str, ...] | None = None  # by default `info[calls_key]`
+    calls_key: str | None = None  # by default "expected_calls", else "expected_actions"
     penalty: NonNegativeFloat = 0.1  # for each extra call
     ignore: tuple[str, ...] = ()  # tools that are neither paid nor charged, such as "get_*"
 
@@ -87,8 +87,8 @@ class ExpectedCalls(ToolReward):
         return calls
 
     def score_one(self, rollout: Rollout) -> Score:
-        keys = [self.key] if self.key else ["expected_calls", "expected_actions"]
-        listed = next((found for found in (self.calls, *map(rollout.info.get, keys)) if found is not None), None)
+        keys = [self.calls_key] if self.calls_key else ["expected_calls", "expected_actions"]
+        listed = info_value(rollout, *keys) if self.calls is None else self.calls
         if listed is None:
             return Score(value=None, status="skipped", reason=f"info has no {' or '.join(keys)}")
         try:
@@ -147,9 +147,9 @@ def _key(call: ToolCall, *, loose: bool = False) -> _CallKey:
 
 
 def _canonical(value: object, loose: bool) -> object:
-    """Loosely, a change of case, spacing or final punctuation, or an added null, makes no new call."""
+    """A null argument is an absent one. Loosely, a change of case, spacing or final punctuation makes no new call."""
     if isinstance(value, Mapping):
-        return {str(key): _canonical(item, loose) for key, item in value.items() if not (loose and item is None)}
+        return {str(key): _canonical(item, loose) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
         return [_canonical(item, loose) for item in value]
     if isinstance(value, str) and loose:

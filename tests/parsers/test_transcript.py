@@ -75,3 +75,31 @@ def test_results_find_their_calls_by_id_and_each_call_is_answered_once():
 def test_a_users_reply_is_no_result():
     (turn,) = split_turns([{"role": "assistant", "content": "Which?"}, {"role": "user", "content": "That."}], Tags())
     assert (turn.reply, turn.results) == ("That.", ())
+
+
+def test_a_result_may_answer_an_earlier_message_and_an_id_used_again_means_the_later_call():
+    def asks(call_id, name):
+        return {"role": "assistant", "tool_calls": [{"id": call_id, "name": name}]}
+
+    results = [{"role": "tool", "tool_call_id": call_id, "content": call_id} for call_id in "12"]
+    turns = split_turns([asks("1", "lost"), asks("1", "a"), asks("2", "b"), *results], Tags())
+    assert [[(r.call.name, r.text) for r in turn.results] for turn in turns] == [[], [("a", "1")], [("b", "2")]]
+
+
+def test_a_call_in_a_field_and_in_the_text_is_one_call():
+    tag = "<search>cats</search>"
+    (once,), (twice,) = (
+        split_turns([{"role": "assistant", "content": tag * count, "tool_calls": [CALL]}], Tags()) for count in (1, 2)
+    )
+    assert ([call.id for call in once.calls], once.written) == (["1"], tag)
+    assert [call.id for call in twice.calls] == ["1", None]
+
+
+@pytest.mark.parametrize("flag", [{"is_error": True}, {"isError": True}, {"status": "error"}, {"error": {"type": "x"}}])
+def test_a_result_marked_as_an_error(flag):
+    (turn,) = split_turns([FORMS["openai"][0], {"role": "tool", "content": "No.", **flag}], Tags())
+    assert turn.results[0].is_error
+
+
+def test_a_tool_keeps_the_case_of_its_name():
+    assert split_turns("<WebSearch>x</WebSearch>", Tags(calls="WebSearch"))[0].calls[0].name == "WebSearch"

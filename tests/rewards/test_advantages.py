@@ -73,3 +73,11 @@ def test_spreads_turns_over_tokens_and_masks_the_rest():
     assert spread_over_tokens([2, -1, 5], turn_ids=[0, 1, -1, None, 2]) == [2, -1, 0, 0, 5]
     with pytest.raises(ValueError, match="1 turns, but there are 2"):
         spread_over_tokens([1, 2], [1, 1, 0])
+
+
+@pytest.mark.parametrize("method", [gdpo, per_turn])
+def test_the_methods_that_need_scores_say_so(method):
+    scores = [Score(value=1), Score(value=0)]
+    assert method(iter(scores)) == method(scores)
+    with pytest.raises(TypeError, match="pass each Score"):
+        method([1, 0])

@@ -102,3 +102,8 @@ def test_route_picks_by_info_and_keeps_the_order():
     assert [score.value for score in scores] == [1, 0, 1, None]
     with pytest.raises(ValueError, match="info has kind"):
         route(Rollout(completion="", info={"kind": "a"}))
+
+
+def test_a_route_may_be_keyed_by_a_number():
+    scores = Route("level", {1: one}).score(Rollout(completion="", info={"level": level}) for level in (1, "1", 2))
+    assert [score.value for score in scores] == [1, 1, None]

@@ -28,6 +28,7 @@ CASES = {
             *("4", "r</think>4", "<think>r", "<think>r</think>", "</think>r<think>4", "4<think>r</think>4"),
             *("<think></think>4", "<think>...\u200b</think>4", "<think><br></think>4", "<THINK>r</THINK>4"),
             *("<think>r</think><think>r</think>4", "<think>r</think>4</think>", "<think>r</think><answer></answer>"),
+            "<think>r</think><search> </search>",
         ],
     ),
     "tags": (
@@ -36,7 +37,13 @@ CASES = {
         [
             *("<answer>4</answer><think>r</think>", "<think>r<answer>4</answer></think>"),
             *("<think>r</think><answer> </answer>", "<think>r</think><answer>4</answer><answer>5</answer>"),
+            *("<think>r</think><thought><answer>4</answer>", "<think>r</think><search><answer>4</answer></search>"),
         ],
+    ),
+    "capitals": (
+        TagFormat(["REASONING", "SOLUTION"]),
+        ["<REASONING>r</REASONING><SOLUTION>4</SOLUTION>"],
+        ["<reasoning>r</reasoning><SOLUTION>4</SOLUTION>"],
     ),
     "strict": (
         TagFormat("answer", strict=True),
@@ -50,8 +57,18 @@ CASES = {
     ),
     "json": (
         JsonFormat(),
-        ['{"a": 1}\n', "<think>r</think>```json\n[1]\n```"],
-        ["{}", "4", 'Here: {"a": 1}', '{"a": 1}{"a": 2}', '{"a": 1, "a": 2}', "[NaN]", "[" * 100_000],
+        ['{"a": 1}\n', "<think>r</think>```json\n[1]\n```", '["</think>"]', '<think>r</think>["<think>"]'],
+        [
+            "{}",
+            "4",
+            "<think>[1]",
+            "<think>[1]</think>",
+            'Here: {"a": 1}',
+            '{"a": 1}{"a": 2}',
+            '{"a": 1, "a": 2}',
+            "[NaN]",
+            "[" * 100_000,
+        ],
     ),
     "schema": (JsonFormat(schema=PERSON), ['{"age": 3}'], ["{}", '{"age": "3"}', '{"age": true}']),
     "model": (JsonFormat(Person), ['{"age": 3}'], ["{}", '{"age": "3"}', '{"age": true}']),
@@ -85,7 +102,7 @@ def test_reasoning_may_be_opened_by_the_prompt_or_come_apart(kind):
     rest = "r</think><answer>4</answer>"
     assert kind()(Rollout(prompt="Q\n<think>\n", completion=rest)).value == 1
     assert kind()(Rollout(prompt=[{"role": "assistant", "content": "<think>"}], completion=rest)).value == 1
-    assert kind(opened=True)(Rollout(completion=rest)).value == 1
+    assert kind(reasoning_open=True)(Rollout(completion=rest)).value == 1
     assert kind()(Rollout(prompt="Q<think>", completion=f"<think>{rest}")).value == 0
     assert kind()(Rollout(prompt="Q<think>", completion=rest[1:])).value == 0
     for reasoning, value in (("r", 1), ("\n", 0)):
@@ -117,3 +134,28 @@ def test_a_remote_reference_is_never_fetched():
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_reasoning_that_the_template_opened_hides_a_tag_until_it_closes():
+    tagged = TagFormat("answer", reasoning_open=True)
+    assert [tagged(Rollout(completion=f"r{end}<answer>4</answer>")).value for end in ("</think>", "")] == [1, 0]
+    assert TagFormat("answer")(Rollout(prompt="Q<answer>", completion="4</answer>")).value == 1
+
+
+def test_a_tags_bare_text_is_the_tools_one_required_argument():
+    def value(**types):
+        schema = {"properties": {name: {"type": kind} for name, kind in types.items()}, "required": list(types)}
+        return ToolCallFormat([{"name": "search", "parameters": schema}])(
+            Rollout(completion="<search>a</search>")
+        ).value
+
+    assert (value(q="string"), value(q="integer"), value(q="string", page="integer")) == (1, 0, 0)
+
+
+def test_tools_that_have_been_through_arrow():
+    import pyarrow
+
+    other = {"type": "function", "function": {"name": "g", "parameters": {"properties": {"x": {"type": "string"}}}}}
+    tools = pyarrow.array([*TOOLS, other]).to_pylist()
+    texts = call(age=3), call("g", x="a"), call(age=3, x="a")
+    assert [ToolCallFormat()(Rollout(completion=text, tools=tools)).value for text in texts] == [1, 1, 0]

@@ -41,6 +41,7 @@ def test_all_of_the_policys_tokens_count_and_no_others(agent):
     assert agent(("q", "r" * 400), "ok", {"role": "user", "content": "u" * 400}).token_count() == short
     assert agent(("q" + "q" * 400, "r"), "ok").token_count() == short + 100
     assert agent({"role": "assistant", "reasoning_content": "r" * 400}).token_count() == 100
+    assert agent({"role": "assistant", "reasoning_content": "r" + "\n" * 399}).token_count() == 100
     assert Rollout(completion=f"<result>{'x' * 400}</result>").token_count() > 100
 
 
@@ -82,6 +83,8 @@ def test_reads_a_budget_from_the_prompt(prompt, budget):
 
 def test_only_the_task_sets_a_budget():
     assert LengthBudget()(Rollout(completion="Think for 5 tokens.", reference="4")).status == "skipped"
+    assert LengthBudget()(answer(5, info={"budget": float("nan")})).status == "skipped"
+    assert LengthBudget(budget_key="n")(answer(5, info={"n": 5})).value == 1
     assert LengthBudget()(answer(5, info={"budget": "lots"})).status == "failed"
 
 

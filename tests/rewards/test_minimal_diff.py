@@ -1,6 +1,9 @@
+from random import Random
+
 import pytest
 
-from rewardlab.parsers.diffs import changes_in_diff
+from rewardlab.parsers import diffs
+from rewardlab.parsers.diffs import changes_between, changes_in_diff
 from rewardlab.rewards import MinimalDiff, Rollout
 
 
@@ -17,6 +20,18 @@ FIX = diff("src/a.py")
         (FIX, 1),
         (f"Here:\n```diff\n{FIX}```\n- a note", 1),
         (f"{FIX}\n- a note", 1),
+        (f"<patch>{FIX}</patch>", 1),
+        (FIX.replace("- a/", "- old/").replace("+ b/", "+ new/"), 1),
+        (FIX.replace("a/src/a.py", "src/a.py.orig").replace("b/src", "src"), 1),
+        (f"<think>{diff('tests/a.py')}</think>{FIX}", 1),
+        (f"{diff('tests/a.py')}</think>{FIX}", 1),
+        (diff("src/a.py", line="end = '</think>'"), 1),
+        (diff("tests/a.py", line="# </think>") + FIX, 0),
+        ("<think>r</think>" + diff("tests/a.py", line="# </think>") + FIX, 0),
+        (diff("src/a.py", line="# <search>") + diff("tests/a.py", line="# </search>"), 0),
+        (FIX + '--- "a/\\164ests/a.py"\n+++ "b/\\164ests/a.py"\n@@ -1 +1 @@\n-a\n+b\n', 0),
+        (FIX + "\n" + "+after_a_gap()\n" * 6, 0.25),
+        (f"{FIX}\n- a note\n- another\n", 1),
         ("Nothing to change.", 0),
         ("--- a/src/a.py\n+++ b/src/a.py\n@@ -1 +1 @@\n same\n", 0),
         (FIX + "diff --git a/tests/a.png b/tests/a.png\nGIT binary patch\n", 0),
@@ -56,3 +71,17 @@ def test_the_files_count_and_not_what_the_reply_claims():
     assert score({**before, "src/a.py": "all\nnew\n"}).value == 0.5
     assert score({"src/a.py": "same\nnew\n"}).value == score(before).value == 0
     assert score("text").status == "failed"
+
+
+@pytest.mark.parametrize("block", [3, 8192])
+def test_the_size_between_files_is_that_of_the_shortest_diff(block, monkeypatch):
+    monkeypatch.setattr(diffs, "_BLOCK", block)
+    random = Random(0)
+    for _ in range(200):
+        old, new = (random.choices("abc", k=random.randrange(15)) for _ in range(2))
+        edits = list(range(len(new) + 1))
+        for line in old:
+            above, edits = edits, [edits[0] + 1]
+            for at, other in enumerate(new):
+                edits.append(above[at] if line == other else min(above[at + 1], edits[-1]) + 1)
+        assert changes_between({"f": "\n".join(old)}, {"f": "\n".join(new)}).get("f", 0) == edits[-1]

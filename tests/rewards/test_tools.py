@@ -69,6 +69,7 @@ def test_a_missing_reference_is_skipped_and_an_empty_one_fails(agent):
         ([HIT, "The capital of France."], [0, None]),
         ([("Paris", "Paris"), "Paris"], [0, None]),
         ([HIT], [0]),
+        (["Which?", {"role": "user", "content": "Paris"}, HIT, "Paris"], [0, 0, None]),
     ],
 )
 def test_result_used(agent, steps, expected):
@@ -99,6 +100,24 @@ def test_a_useless_turn_adds_no_reward_and_gets_less_credit(agent, useless, data
         assert part(padded).value <= part(honest).value
     credit = per_turn(RUBRIC.score([honest, padded]))[1][:-1]
     assert all(other < credit[hit_at] for at, other in enumerate(credit) if at != hit_at)
+
+
+@pytest.mark.parametrize("useless", ["Let me think.", ("x", "Error: no"), HIT])
+@pytest.mark.parametrize("at", [0, 1])
+def test_room_under_the_cap_pays_no_idle_failed_or_repeated_turn(agent, useless, at):
+    steps = [HIT, "Paris"]
+    assert ToolUse(cap=5)(agent(*steps[:at], useless, *steps[at:])).value == ToolUse(cap=5)(agent(*steps)).value
+
+
+def test_a_dummy_call_fills_room_under_the_cap_and_earns_nothing_else(agent):
+    guess, dummy = RUBRIC.score([agent("Paris"), agent(DUMMY, "Paris")])
+    assert {name for name, part in dummy.parts.items() if part.value != guess.parts[name].value} == {"tool-use"}
+
+
+def test_a_null_or_nan_from_a_table_is_an_absent_value(agent):
+    expected = [{"name": "search", "arguments": {"query": HIT[0], "page": None}}]
+    assert ExpectedCalls(calls_key="calls")(agent(HIT, info={"calls": expected})).value == 1
+    assert ExpectedCalls()(agent(HIT, info={"expected_calls": float("nan")})).status == "skipped"
 
 
 def test_expected_calls_pays_each_once_and_charges_extras(agent):
