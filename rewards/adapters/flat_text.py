@@ -52,7 +52,7 @@ def messages_by_mask(ids: Sequence[int], mask: Sequence[int], tokenizer: Any, ta
             content = opening + without_end_tokens(text, tokenizer)
             messages.append({"role": "assistant", "content": content, "tokens": length})
             continue
-        opening = reasoning_opener(text, tags)
+        opening = _reasoning_opener(text, tags)
         if results := list(find_blocks(text, tags.results)):
             messages += ({"role": "tool", "content": result.content} for result in results)
         else:
@@ -60,7 +60,13 @@ def messages_by_mask(ids: Sequence[int], mask: Sequence[int], tokenizer: Any, ta
     return messages
 
 
-def reasoning_opener(text: str, tags: Tags) -> str:
+def with_opened_reasoning(prompt: Messages, templated: str, tags: Tags) -> Messages:
+    """The prompt's messages, and the start of the policy's turn if the chat template opened its reasoning."""
+    opener = _reasoning_opener(templated, tags)
+    return [*prompt, {"role": "assistant", "content": opener}] if opener else prompt
+
+
+def _reasoning_opener(text: str, tags: Tags) -> str:
     """The tag with which a chat template has opened the policy's reasoning, if it has."""
     return next((f"<{name}>" for name in tags.reasoning if opens_reasoning(text, (name,))), "")
 

@@ -24,7 +24,7 @@ def from_trl(
     *,
     reference: str | None = None,
     conversational: bool | None = None,
-    whole_groups: bool = False,
+    needs_group: bool = False,
     name: str = "",
     floor: float | None = None,
     ceiling: float | None = None,
@@ -41,7 +41,7 @@ def from_trl(
         highest=ceiling,
         reference=reference,
         conversational=conversational,
-        whole_groups=whole_groups,
+        whole_groups=needs_group,
     )
 
 

@@ -6,9 +6,16 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, Unpack
 
+from rewardlab.parsers.tags import Tags
 from rewardlab.parsers.transcript import POLICY_ROLES, role_of
 from rewardlab.rewards.adapters.adapter import Adapter, Options, reference_column
-from rewardlab.rewards.adapters.flat_text import Messages, messages_by_mask, runs_of, without_end_tokens
+from rewardlab.rewards.adapters.flat_text import (
+    Messages,
+    messages_by_mask,
+    runs_of,
+    with_opened_reasoning,
+    without_end_tokens,
+)
 from rewardlab.rewards.adapters.metrics import part_names, part_values
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout, group_positions
@@ -61,13 +68,13 @@ class TrlAdapter(Adapter):
         step = getattr(trainer_state, "global_step", None)
         size = _group_size(trainer) or self._group_size
         first = getattr(getattr(trainer, "accelerator", None), "process_index", 0) * count
-        tools = _tool_schemas(trainer)
+        tools, may_open = _tool_schemas(trainer), _leaves_reasoning_in_text(trainer, self.tags)
         rollouts = []
         for at, (prompt, completion) in enumerate(zip(prompts or [""] * count, completions, strict=True)):
             info = {name: cells[at] for name, cells in columns.items()}
             ids = None if completion_ids is None else completion_ids[at]
             rollout = Rollout(
-                prompt=prompt,
+                prompt=_as_shown(prompt, trainer, self.tags) if may_open else prompt,
                 completion=self._completion(completion, ids, masks[at], trainer),
                 reference=info[column] if column else None,
                 info=info if step is None else info | {"step": step},
@@ -152,6 +159,26 @@ def _group_size(trainer: Any) -> int | None:
 def _tokenizer(trainer: Any) -> Any:
     processor = getattr(trainer, "processing_class", None)
     return getattr(processor, "tokenizer", processor)
+
+
+def _leaves_reasoning_in_text(trainer: Any, tags: Tags) -> bool:
+    """Whether TRL applies the chat template itself, and hands the reply over with its reasoning tags."""
+    tokenizer = _tokenizer(trainer)
+    if not getattr(tokenizer, "chat_template", None) or getattr(trainer, "rollout_func", None):
+        return False
+    if getattr(tokenizer, "response_template", None) or getattr(tokenizer, "response_schema", None):
+        return False
+    # TRL decodes without special tokens, and a block that can't be seen to close would swallow every answer.
+    special = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
+    return special.isdisjoint(f"</{name}>" for name in tags.reasoning)
+
+
+def _as_shown(prompt: Any, trainer: Any, tags: Tags) -> Any:
+    """TRL passes messages, which don't show that the chat template opened the policy's reasoning."""
+    if isinstance(prompt, str) or not all(isinstance(message.get("content"), str) for message in prompt):
+        return prompt
+    keywords = {**getattr(trainer, "chat_template_kwargs", {}), "add_generation_prompt": True, "tokenize": False}
+    return with_opened_reasoning(prompt, _tokenizer(trainer).apply_chat_template(prompt, **keywords), tags)
 
 
 def _tokens(rollout: Rollout, ids: Sequence[int] | None, mask: Sequence[int] | None, trainer: Any) -> int | None:

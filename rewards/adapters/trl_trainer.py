@@ -1,9 +1,14 @@
-"""A GRPOTrainer in which each turn's tokens get that turn's advantage. Importing this module loads TRL."""
+"""A GRPOTrainer in which each turn's tokens get that turn's advantage. Importing this module loads TRL.
+
+TRL has no public hook for advantages, so this overrides three private methods. It checks on every batch that they still
+do what it relies on, since a change in them could otherwise put credit on the wrong tokens with no error.
+"""
 
 import math
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from rewardlab.rewards.adapters.adapter import logger, plain
 from rewardlab.rewards.adapters.flat_text import runs_of
 from rewardlab.rewards.adapters.trl import MASK_COLUMN, TrlAdapter, for_trl
 from rewardlab.rewards.advantages import per_turn, spread_over_tokens
@@ -16,6 +21,9 @@ if TYPE_CHECKING:
 else:
     from trl import GRPOTrainer
 
+_TESTED = (1, 20)
+_HOOKS = ("_generate", "_calculate_rewards", "_generate_and_score_completions")
+
 
 class PerTurnGRPOTrainer(GRPOTrainer):  # type: ignore[misc]
     """Each turn gets z(outcome) + turn_weight * z(its own score), and tool output gets 0.
@@ -24,6 +32,7 @@ class PerTurnGRPOTrainer(GRPOTrainer):  # type: ignore[misc]
     """
 
     def __init__(self, model: Any, reward_funcs: Any = None, *args: Any, turn_weight: float = 1.0, **kwargs: Any):
+        _check_release()
         if not math.isfinite(turn_weight):
             raise ValueError(f"turn_weight must be a finite number, not {turn_weight}")
         given = reward_funcs if isinstance(reward_funcs, list | tuple) else [reward_funcs]
@@ -35,26 +44,34 @@ class PerTurnGRPOTrainer(GRPOTrainer):  # type: ignore[misc]
                 "leave scale_rewards and multi_objective_aggregation at their defaults"
             )
         self.turn_weight = turn_weight
+        self._ids: list[list[int]] = []
         self._masks: list[list[int]] = []
         self._scores: list[Score] = []
 
-    def _generate(self, prompts: list[Any]) -> Any:
-        generated = super()._generate(prompts)
-        _, completion_ids, tool_mask, *_ = generated
-        self._masks = tool_mask if tool_mask is not None else [[1] * len(ids) for ids in completion_ids]
+    def _generate(self, *args: Any, **kwargs: Any) -> Any:
+        generated = super()._generate(*args, **kwargs)
+        _expect(isinstance(generated, tuple) and len(generated) > 2, "_generate returns no ids and mask")
+        self._ids, masks = plain(generated[1:3])
+        _expect(_is_rows(self._ids) and (masks is None or _is_rows(masks)), "_generate returns no ids and mask")
+        self._masks = [[1] * len(ids) for ids in self._ids] if masks is None else masks
         return generated
 
     def _calculate_rewards(self, inputs: list[dict[str, Any]], *args: Any, **kwargs: Any) -> Any:
+        _expect(len(inputs) == len(self._masks), "it scores completions that _generate did not return")
         masked = [{**example, MASK_COLUMN: mask} for example, mask in zip(inputs, self._masks, strict=True)]
         rewards_BF = super()._calculate_rewards(masked, *args, **kwargs)
+        shape = (len(inputs) * self.accelerator.num_processes, len(self.reward_funcs))
+        _expect(getattr(rewards_BF, "shape", None) == shape, "_calculate_rewards returns no reward for each function")
         own_rows = rewards_BF[self._own_slice()].tolist()
         self._scores = [self._total(at, values) for at, values in enumerate(own_rows)]
         return rewards_BF
 
-    def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
+    def _generate_and_score_completions(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         from accelerate.utils import gather_object
 
-        batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
+        self._masks, self._scores = [], []
+        batch: dict[str, Any] = super()._generate_and_score_completions(*args, **kwargs)
+        self._check_rows(batch)
         scores = gather_object(self._scores)  # a group may span processes
         size = self.num_generations if self.model.training else self.num_generations_eval
         advantages = per_turn(scores, [at // size for at in range(len(scores))], turn_weight=self.turn_weight)
@@ -63,10 +80,23 @@ class PerTurnGRPOTrainer(GRPOTrainer):  # type: ignore[misc]
         batch["advantages"] = batch["advantages"].new_tensor([row + [0.0] * (width - len(row)) for row in rows])
         return batch
 
-    def _prepare_inputs(self, generation_batch: Any) -> dict[str, Any]:
-        batch: dict[str, Any] = super()._prepare_inputs(generation_batch)
+    def compute_loss(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        advantages_BT, (rows, width) = inputs["advantages"], inputs["completion_ids"].shape
+        _expect(advantages_BT.dim() == 2 and len(advantages_BT) == rows, "the loss is not given our advantages")
         # TRL trims each micro-batch's padding from the per-token tensors that it knows of.
-        return batch | {"advantages": batch["advantages"][:, : batch["completion_ids"].size(1)]}
+        return super().compute_loss(model, inputs | {"advantages": advantages_BT[:, :width]}, *args, **kwargs)
+
+    def _check_rows(self, batch: dict[str, Any]) -> None:
+        _expect({"advantages", "completion_ids", "completion_mask"} <= batch.keys(), "a batch has other keys")
+        _expect(len(self._scores) == len(batch["completion_ids"]), "_calculate_rewards did not score the batch")
+        trained_BT = batch["completion_mask"] * batch.get("tool_mask", 1)
+        rows = zip(self._ids, self._masks, batch["completion_ids"].tolist(), trained_BT.tolist(), strict=True)
+        for ids, mask, padded, trained in rows:
+            _expect(padded[: len(ids)] == ids, "a batch's tokens are not those that _generate returned")
+            # A truncated completion may be masked as a whole.
+            _expect(
+                trained[: len(ids)] == mask or not any(trained), "the loss has another mask than _generate returned"
+            )
 
     def _own_slice(self) -> slice:
         first = self.accelerator.process_index * len(self._masks)
@@ -87,3 +117,29 @@ def _spread(turns: list[float], mask: list[int]) -> list[float]:
     # Turns that only tags tell apart have no tokens of their own, and the policy must not be able to crash the run.
     fits = sum(own for own, _ in runs_of(mask)) == len(turns)
     return spread_over_tokens(turns if fits else [fmean(turns)], mask)
+
+
+def _check_release() -> None:
+    from trl import __version__
+
+    release = tuple(map(int, __version__.split(".")[:2]))
+    _expect(release >= _TESTED, "it is older")  # a loss that expects one advantage a rollout may broadcast ours
+    for hook in _HOOKS:
+        _expect(hasattr(GRPOTrainer, hook), f"GRPOTrainer has no {hook}")
+    if release > _TESTED:
+        logger.warning("PerTurnGRPOTrainer was tested with TRL %d.%d, and this is %s", *_TESTED, __version__)
+
+
+def _expect(holds: bool, difference: str) -> None:
+    if not holds:
+        from trl import __version__
+
+        tested = ".".join(map(str, _TESTED))
+        raise RuntimeError(
+            f"PerTurnGRPOTrainer can't train with TRL {__version__}: {difference}. "
+            f'Run pip install "trl=={tested}.*", or use GRPOTrainer with for_trl, which sums the turns'
+        )
+
+
+def _is_rows(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(row, list) for row in value)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from rewardlab.rewards.adapters.adapter import plain
-from rewardlab.rewards.adapters.flat_text import messages_by_mask, reasoning_opener
+from rewardlab.rewards.adapters.flat_text import messages_by_mask, with_opened_reasoning
 from rewardlab.rewards.adapters.verl import VerlAdapter
 from rewardlab.rewards.rollout import Rollout
 
@@ -47,8 +47,7 @@ class RewardManager(RewardManagerBase):  # type: ignore[misc]
             )
         prompt = self.tokenizer.decode(prompt_ids, skip_special_tokens=False)
         if messages := plain(columns.get("raw_prompt")):
-            opener = reasoning_opener(prompt, tags)
-            prompt = [*messages, {"role": "assistant", "content": opener}] if opener else messages
+            prompt = with_opened_reasoning(messages, prompt, tags)
         limit = self.config.get("data", {}).get("max_response_length")
         return self._adapter.rollout(
             columns.get("data_source"),

@@ -9,6 +9,7 @@ from rewardlab.rewards import (
     MathAnswer,
     ResultContainsReference,
     Rubric,
+    ThinkFormat,
     TooManyFailures,
     adapters,
     advantages,
@@ -216,6 +217,52 @@ def test_a_custom_rollout_is_split_by_its_mask(train, masked, spy, seen):
     assert found[0] > 0 > forged[0]
     assert out == [0]
     assert [result.text for result in seen[1].turns[0].results] == ["no"]
+
+
+@pytest.mark.parametrize("special", [False, True])
+def test_reasoning_that_the_chat_template_opened_is_no_answer(train, tokenizer, spy, seen, special):
+    import copy
+
+    from trl import GRPOTrainer
+
+    opening = copy.deepcopy(tokenizer)
+    opening.chat_template = "{{ messages[0].content }}<think>"
+    opening.add_tokens(["</think>"] if special else [], special_tokens=True)
+    script = [["r</think>1" + END, "1" + END] * 2]
+    config = {"max_completion_length": 16}
+    train(GRPOTrainer, for_trl(spy), script=script, prompt=QUESTION, config=config, processing_class=opening)
+    assert [rollout.final_text for rollout in seen[:2]] == ["1", "1" if special else ""]
+    assert ThinkFormat()(seen[0]).value == (not special)
+
+
+@pytest.mark.parametrize(
+    ("method", "change", "message"),
+    [
+        ("_generate", lambda generated: {"ids": generated}, "returns no ids and mask"),
+        ("_calculate_rewards", lambda rewards: rewards.sum(1), "no reward for each function"),
+        ("_generate_and_score_completions", lambda b: b | {"completion_ids": b["completion_ids"].flip(0)}, "tokens"),
+        ("_generate_and_score_completions", lambda b: b | {"tool_mask": b["completion_ids"] % 2}, "another mask"),
+        ("_prepare_inputs", lambda b: b | {"advantages": b["advantages"].mean(1)}, "not given our advantages"),
+    ],
+)
+def test_a_trl_that_works_differently_is_refused(train, spy, monkeypatch, method, change, message):
+    from trl import GRPOTrainer
+
+    original = getattr(GRPOTrainer, method)
+    monkeypatch.setattr(GRPOTrainer, method, lambda *args, **kwargs: change(original(*args, **kwargs)))
+    with pytest.raises(RuntimeError, match=f"can't train with TRL .*{message}"):
+        train(adapters.PerTurnGRPOTrainer, spy, script=[[text + END for text in ("12", "34", "56", "78")]])
+
+
+def test_an_older_trl_or_one_without_our_hooks_is_refused_before_a_model_loads(spy, monkeypatch):
+    import trl
+
+    monkeypatch.delattr(trl.GRPOTrainer, "_calculate_rewards")
+    with pytest.raises(RuntimeError, match="has no _calculate_rewards"):
+        adapters.PerTurnGRPOTrainer(None, spy)
+    monkeypatch.setattr(trl, "__version__", "1.9.0.dev0")
+    with pytest.raises(RuntimeError, match="it is older"):
+        adapters.PerTurnGRPOTrainer(None, spy)
 
 
 @pytest.mark.parametrize("name", ["train_trl.py", "train_turns.py"])
