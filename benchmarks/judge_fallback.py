@@ -7,7 +7,7 @@ import argparse
 import json
 from pathlib import Path
 
-from rewardlab.judges import ReferenceJudge, estimate
+from rewardlab.judges import ReferenceJudge, estimate_usage
 from rewardlab.rewards import Fallback, MathAnswer, Rollout
 
 FILES = ("gsm8k", "math", "math500", "hardverify", "cases")
@@ -24,7 +24,7 @@ def main():
         rollouts = [
             Rollout(**{key: row[key] for key in ("prompt", "completion", "reference") if key in row}) for row in rows
         ]
-        usage = estimate(reward, rollouts)
+        usage = estimate_usage(reward, rollouts)
         counts[name] = usage.calls + usage.cached, len(rollouts)
     counts["all"] = tuple(map(sum, zip(*counts.values(), strict=True)))
     for name, (asked, total) in counts.items():

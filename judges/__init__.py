@@ -1,7 +1,7 @@
 """Rewards that ask a model."""
 
 from rewardlab.judges.calibrated import Calibrated
-from rewardlab.judges.dry_run import estimate
+from rewardlab.judges.dry_run import estimate_usage
 from rewardlab.judges.errors import AccessDenied, JudgeError, SpendingCapReached, UnknownModel
 from rewardlab.judges.pairwise import PairwiseJudge, Preference
 from rewardlab.judges.panel import Panel
@@ -10,6 +10,8 @@ from rewardlab.judges.reference import ReferenceJudge
 from rewardlab.judges.reward_model import RewardModel
 from rewardlab.judges.rubric import Criterion, RubricJudge
 from rewardlab.judges.turn import TurnJudge
+
+estimate = estimate_usage  # not public: only scoring/dry_run.py imports it
 
 __all__ = [
     "AccessDenied",
@@ -26,5 +28,5 @@ __all__ = [
     "SpendingCapReached",
     "TurnJudge",
     "UnknownModel",
-    "estimate",
+    "estimate_usage",
 ]

@@ -1,19 +1,17 @@
 """Verdicts on disk, shared by processes. It holds hashes of the requests, never their text or their key."""
 
 import json
-import logging
 import sqlite3
 import time
 from pathlib import Path
 
 from rewardlab.judges.errors import JudgeError
 from rewardlab.judges.question import Ruling
+from rewardlab.rewards.protocol import logger
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"rwlb")
 _LOCK_WAIT = 30.0
-
-logger = logging.getLogger("rewardlab")
 
 
 class VerdictCache:

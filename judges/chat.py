@@ -13,6 +13,10 @@ from rewardlab.parsers.transcript import content_text
 
 TYPICAL_REPLY_TOKENS = 150
 _CHARS_A_TOKEN = 3.5
+# Finish reasons as servers spell them. litellm maps some, and takes the rest for "stop".
+_CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+_FILTERED = {"content_filter", "content_filtered", "refusal", "safety", "sensitive", "guardrail_intervened"}
+_GAVE_UP = {"abort", "error", "network_error", "insufficient_system_resource"}
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,9 @@ def read_reply(body: Any) -> Reply:
         choice = body["choices"][0]
         message = choice["message"]
         native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-        endings = {choice.get("finish_reason"), native}
-        usage = body.get("usage") or {}
-        counts = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+        endings = {str(ending).lower() for ending in (choice.get("finish_reason"), native)}
         refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
-        if endings & {"content_filter", "refusal"}:
+        if endings & _FILTERED:
             refusal = refusal or "a content filter stopped the reply"
         kept = ("content", "thinking_blocks", "reasoning_content")
         reply = Reply(
@@ -82,15 +84,23 @@ def read_reply(body: Any) -> Reply:
             message={"role": "assistant", "content": None} | {key: message[key] for key in kept if message.get(key)},
             calls=list(message.get("tool_calls") or ()),
             tokens=_tokens(choice),
-            counts=counts if min(counts) >= 0 and any(counts) else None,
-            cut_off="length" in endings,
+            counts=_counts(body),
+            cut_off=bool(endings & _CUT_OFF),
             refusal=f"the judge refused: {str(refusal)[:300]!r}" if refusal else "",
         )
     except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError):
         raise Outage("the server's reply is not a chat completion") from None
-    if endings & {"abort", "error"}:
+    if endings & _GAVE_UP:
         raise Outage("the server gave up on the reply")
     return reply
+
+
+def _counts(body: dict[str, Any]) -> tuple[int, int] | None:
+    try:
+        counts = int(body["usage"].get("prompt_tokens") or 0), int(body["usage"].get("completion_tokens") or 0)
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
+        return None  # the verdict stands, at an unknown cost
+    return counts if min(counts) >= 0 and any(counts) else None
 
 
 def _tokens(choice: dict[str, Any]) -> list[dict[str, Any]]:

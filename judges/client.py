@@ -6,12 +6,14 @@ import json
 import os
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from rewardlab.judges.cache import VerdictCache
 from rewardlab.judges.dry_run import current_dry_run, stand_in
 from rewardlab.judges.limits import Budget, Throttle
+from rewardlab.judges.options import ModelOptions
 from rewardlab.judges.question import Question, Ruling
 from rewardlab.judges.tools import Tool
 from rewardlab.rewards.event_loop import LoopThread
@@ -24,6 +26,7 @@ T = TypeVar("T")
 
 LOOP = LoopThread("rewardlab-judges")
 _REUSED = Usage(cached=1)
+_connection = attrgetter(*ModelOptions.model_fields, "api_key", "tools", "max_steps")  # judges that agree share a model
 
 
 class Model(Protocol):
@@ -76,7 +79,7 @@ class Client:
         return model
 
     async def ask(self, judge: "Judge", question: Question) -> Ruling:
-        model, dry_run = self._share(judge.connection, lambda: self._open(judge)), current_dry_run.get()
+        model, dry_run = self._share(_connection(judge), lambda: self._open(judge)), current_dry_run.get()
         route = (model, judge.cache, question, id(dry_run))
         joined = route in self._flights
         if not joined:

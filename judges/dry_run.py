@@ -24,7 +24,7 @@ def stand_in(question: Question, usage: Usage) -> Ruling:
 current_dry_run: ContextVar[DryRun | None] = ContextVar("current_dry_run", default=None)
 
 
-def estimate(reward: Reward, rollouts: Iterable[Rollout]) -> Usage:
+def estimate_usage(reward: Reward, rollouts: Iterable[Rollout]) -> Usage:
     """The calls that scoring would make, with a guess at their tokens and cost. Rules are run; no model is.
 
     Retries and a judge's tool steps are not counted.

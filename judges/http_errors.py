@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 from rewardlab.judges.errors import AccessDenied, Outage, Refused, Rejected, UnknownModel
 
-_TOO_LONG = re.compile(r"context.{0,20}(length|window|size)|(prompt|input) is too long|too many tokens", re.I)
+_TOO_LONG = re.compile(r"context.{0,20}(length|window|size)|(prompt|input) is too long|request too large", re.I)
 _FILTERED = re.compile(r"content.{0,12}(filter|polic)|moderation|flagged|safety|invalid_prompt", re.I)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
 _BAD_KEY = re.compile(
@@ -30,14 +30,15 @@ def error_for(status: int, message: str, headers: Mapping[str, str], *, where: s
         )
     if status == 402 or (status in (400, 429) and _NO_CREDIT.search(message)):
         return AccessDenied(f"{where}: the account has no credit left ({said})")
+    # Some servers say this with a 429 or a 500. As an outage, it would lift a long wrong answer out of the baseline.
+    if status == 413 or _TOO_LONG.search(message) or (status == 400 and "too many tokens" in message.lower()):
+        return Refused(f"too long for the judge ({said})")
     if status in (408, 409, 425, 429) or not 300 <= status < 500:
         return Outage(said, retry_after(headers))
     if status in (404, 405) or 300 <= status < 400 or (not has_answered and _NO_MODEL.search(message)):
         return UnknownModel(
             f"{where} was not found ({said}). Check the model's name, and api_base, which usually ends in /v1"
         )
-    if status == 413 or _TOO_LONG.search(message):
-        return Refused(f"too long for the judge ({said})")
     if _FILTERED.search(message):
         return Refused(f"stopped by a content filter ({said})")
     return Rejected(said)

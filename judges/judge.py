@@ -1,6 +1,6 @@
 """What every judge has: a model to ask, and the rules for text that is not worth asking about."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 from pydantic import PositiveInt, SecretStr, model_validator
@@ -45,11 +45,6 @@ class Judge(ModelOptions, Reward):
     def is_async(self) -> bool:
         return True
 
-    @property
-    def connection(self) -> Hashable:
-        """Equal for judges that reach the same model in the same way."""
-        return tuple(self.__dict__[name] for name in _CONNECTION)
-
     async def score_batch(self, rollouts: Sequence[Rollout]) -> list[Score]:
         from rewardlab.judges.client import on_client_loop
 
@@ -82,6 +77,3 @@ class Judge(ModelOptions, Reward):
             return ruling.failure(0.0)
         value = ruling.probability if self.soft and ruling.probability is not None else float(ruling.verdict)
         return Score(value=value, reason=ruling.reason, usage=ruling.usage)
-
-
-_CONNECTION = (*ModelOptions.model_fields, "api_key", "tools", "max_steps")

@@ -74,12 +74,14 @@ class ModelOptions(BaseModel):
     @model_validator(mode="after")
     def _fit_the_model(self) -> Self:
         if self.is_local:
-            for setting in ("api_base", "reasoning_effort", "temperature"):
+            for setting in ("api_base", "reasoning_effort", "temperature", "max_tokens"):
                 if getattr(self, setting):
                     raise ValueError(
                         f"{self.model} runs in this process and its verdict is read from its logits, so {setting} "
                         "does not apply. Drop it, or serve the model and name it openai/NAME with api_base"
                     )
+        elif self.device is not None:
+            raise ValueError(f"device is for an hf: model, and {self.model} runs on its server. Drop it")
         elif self.max_cost is not None and self.known_price is None:
             raise ValueError(
                 f"max_cost can't be kept, because the price of {self.model} is unknown. "

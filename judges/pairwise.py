@@ -4,24 +4,23 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from rewardlab.judges.fence import Passage
 from rewardlab.judges.judge import Judge
 from rewardlab.judges.question import read_prompt
-from rewardlab.judges.transcript import owned_by, reference_passages, response_passages
+from rewardlab.judges.transcript import Response, owned_by, reference_passages, response_passages
 from rewardlab.rewards.event_loop import gather
 from rewardlab.rewards.protocol import GroupReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score, Usage
 
-Response = tuple[Passage, ...]
 _SHARES = {"a": 1.0, "tie": 0.5, "b": 0.0}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preference:
     """One verdict on one pair, in the order shown. `winner` is None when it failed, and `reason` then says why."""
 
@@ -34,7 +33,7 @@ class Preference:
 
 
 Bout = tuple[int, Preference, bool]  # the rival, the verdict, and whether this rollout was shown first
-_FORFEITS = {True: Preference("a"), False: Preference("b")}
+_FORFEITS = {True: Preference(winner="a"), False: Preference(winner="b")}
 
 
 class PairwiseJudge(Judge, GroupReward):
@@ -51,6 +50,12 @@ class PairwiseJudge(Judge, GroupReward):
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:
         super().__init__(**(settings if model is None else {"model": model, **settings}))
+
+    @model_validator(mode="after")
+    def _neighbours_are_in_a_group(self) -> Self:
+        if self.neighbours and self.against == "reference":
+            raise ValueError('neighbours are rivals in a group, and against="reference" has none. Drop one of the two')
+        return self
 
     @property
     def needs_group(self) -> bool:
@@ -71,16 +76,22 @@ class PairwiseJudge(Judge, GroupReward):
     async def _compare(self, task: Sequence[Passage], a: Response, b: Response) -> Preference:
         unfit_a, unfit_b = self._unfit(a), self._unfit(b)
         if unfit := unfit_a or unfit_b:
-            return Preference("tie" if unfit_a and unfit_b else "b" if unfit_a else "a", reason=unfit.reason)
+            return Preference(winner="tie" if unfit_a and unfit_b else "b" if unfit_a else "a", reason=unfit.reason)
         if a == b:
-            return Preference("tie", reason="the responses are the same")
+            return Preference(winner="tie", reason="the responses are the same")
         return await self._put(task, a, b)
 
     async def _put(self, task: Sequence[Passage], a: Response, b: Response) -> Preference:
         passages = [*task, *owned_by("A", a), *owned_by("B", b)]
         ruling = await self._ask(read_prompt("pairwise", question=self.question), passages, "choice", ("A", "B"))
-        winner = None if ruling.blame else ruling.verdict.lower()
-        return Preference(winner, ruling.probability, ruling.reason, ruling.raw, ruling.blame == "outage", ruling.usage)
+        return Preference(
+            winner=None if ruling.blame else ruling.verdict.lower(),
+            probability=ruling.probability,
+            reason=ruling.reason,
+            raw=ruling.raw,
+            outage=ruling.blame == "outage",
+            usage=ruling.usage,
+        )
 
     async def score_group(self, group: Sequence[Rollout]) -> list[Score]:
         if self.against == "reference" or len(group) == 1:

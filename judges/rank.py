@@ -3,20 +3,18 @@
 import hashlib
 from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rewardlab.judges.fence import Passage
 from rewardlab.judges.judge import Judge
 from rewardlab.judges.question import TOP_GRADE, Ruling, read_prompt
-from rewardlab.judges.transcript import owned_by, response_passages
+from rewardlab.judges.transcript import Response, owned_by, response_passages
 from rewardlab.rewards.event_loop import gather
 from rewardlab.rewards.protocol import GroupReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score, Usage
-
-Response = tuple[Passage, ...]
 
 
 class RankJudge(Judge, GroupReward):
@@ -30,6 +28,12 @@ class RankJudge(Judge, GroupReward):
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:
         super().__init__(**(settings if model is None else {"model": model, **settings}))
+
+    @model_validator(mode="after")
+    def _grades_are_not_soft(self) -> Self:
+        if self.soft and not self.is_local:  # an hf: model's grades are its probabilities
+            raise ValueError("a grade is no yes or no, so it has no probability. Drop soft, or use PairwiseJudge")
+        return self
 
     async def score_group(self, group: Sequence[Rollout]) -> list[Score]:
         task = self._task(group[0], with_reference=self.show_reference)

@@ -5,7 +5,8 @@ from typing import Any
 from rewardlab.judges.fence import Passage
 from rewardlab.judges.judge import Judge
 from rewardlab.judges.question import read_prompt
-from rewardlab.judges.transcript import clip, is_blank, reference_passages
+from rewardlab.judges.transcript import is_blank, reference_passages
+from rewardlab.parsers.display import clip
 from rewardlab.rewards.protocol import RolloutReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score

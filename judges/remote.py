@@ -14,12 +14,11 @@ from rewardlab.judges.options import ModelOptions
 from rewardlab.judges.prices import listing
 from rewardlab.judges.question import Question, Ruling
 from rewardlab.judges.tools import Tool
-from rewardlab.judges.transcript import clip
-from rewardlab.judges.transports import (
-    provider_of,
-)
+from rewardlab.judges.transports import provider_of
 from rewardlab.judges.verdicts import read_verdict, verdict_probability, verdict_type
+from rewardlab.parsers.display import clip
 from rewardlab.parsers.tool_calls import call_from_fields
+from rewardlab.rewards.protocol import logger
 from rewardlab.rewards.score import Usage
 
 FIRST_BACKOFF = 0.5
@@ -50,6 +49,7 @@ class RemoteModel:
         self._settings = self._request_settings()
         tool_use = [[tool.identity for tool in tools], max_steps, options.max_result_chars] if tools else None
         self._identity = [options.model, endpoint.api_base, tool_use]
+        self._has_warned = False
 
     async def identity(self) -> object:
         return self._identity
@@ -123,9 +123,15 @@ class RemoteModel:
                 exchange.retries_left -= 1
                 exchange.body = _with_note(exchange.body, _AGAIN)
                 continue
-            probability = verdict_probability(reply.tokens, question.form) if self._options.soft else None
+            probability = self._probability(reply, verdict.verdict) if self._options.soft else None
             reason = verdict.reasoning.encode(errors="replace").decode()
             return Ruling(verdict.verdict, probability, reason, exchange.raw, usage=exchange.bill.usage)
+
+    def _probability(self, reply: Reply, verdict: object) -> float | None:
+        if not reply.tokens and not self._has_warned:
+            self._has_warned = True
+            logger.warning("%s gives no token probabilities, so its scores are not soft", self._options.model)
+        return verdict_probability(reply.tokens, verdict)
 
     async def _run_tools(self, reply: Reply, exchange: _Exchange, *, last: bool) -> list[str]:
         calls, results = reply.calls[:_CALLS_A_STEP], []

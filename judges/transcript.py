@@ -9,18 +9,15 @@ from collections.abc import Iterable, Iterator
 
 from rewardlab.judges.fence import Label, Passage
 from rewardlab.judges.options import ModelOptions
+from rewardlab.parsers.display import clip
 from rewardlab.parsers.tags import split_reasoning
 from rewardlab.parsers.tool_calls import as_text, call_from_fields
 from rewardlab.parsers.transcript import POLICY_ROLES, TOOL_ROLES, Turn, content_text, role_of
 from rewardlab.rewards.rollout import Rollout
 
+Response = tuple[Passage, ...]
+
 _SAYS_NOTHING = frozenset(".,:;!?…。，：；、`'\"\u2800\u3164\uffa0\u115f\u1160")
-
-
-def clip(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[{len(text) - limit // 2 * 2} characters left out]\n{text[-(limit // 2) :]}"
 
 
 def is_blank(text: str) -> bool:
@@ -82,7 +79,7 @@ def turn_passages(turn: Turn, options: ModelOptions, owner: str = "", *, with_re
         yield Passage("user", clip(turn.reply, options.max_result_chars), owner)
 
 
-def response_passages(rollout: Rollout, options: ModelOptions) -> tuple[Passage, ...]:
+def response_passages(rollout: Rollout, options: ModelOptions) -> Response:
     """The whole completion; nothing if the policy said and did nothing."""
     if all(map(is_idle, rollout.turns)):
         return ()

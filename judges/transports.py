@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from rewardlab.judges.errors import AccessDenied, Outage, UnknownModel
 from rewardlab.judges.prices import listing
+from rewardlab.rewards.protocol import logger
 
 if TYPE_CHECKING:
     import aiohttp
@@ -93,14 +94,19 @@ class Direct:
                     received += chunk
                     if len(received) > _MAX_REPLY_BYTES:
                         raise Outage("the server's reply does not end")
-        except (self._aiohttp.ClientError, OSError) as error:
-            raise Outage(f"{type(error).__name__}: {error}") from None
+        except (self._aiohttp.ClientError, OSError) as fault:
+            raise Outage(f"{type(fault).__name__}: {fault}") from None
         if response.status >= 300:
             raise HttpError(response.status, received[:4000].decode(errors="replace"), response.headers)
         try:
-            return json.loads(received)
+            reply = json.loads(received)
         except (ValueError, RecursionError):
             raise Outage("the server's reply is not JSON") from None
+        # A gateway that has already sent its 200 puts the real status in the body.
+        if isinstance(reply, dict) and not reply.get("choices") and isinstance(error := reply.get("error"), dict):
+            status = code if isinstance(code := error.get("code"), int) and code >= 400 else 500
+            raise HttpError(status, json.dumps(error), response.headers)
+        return reply
 
 
 def _close_at_exit(close: Callable[[], Coroutine[Any, Any, None]]) -> None:
@@ -121,6 +127,8 @@ def _close_at_exit(close: Callable[[], Coroutine[Any, Any, None]]) -> None:
 
 
 class Litellm:
+    """Any provider. It follows a redirect from the model's host, as no one setting stops that for every provider."""
+
     def __init__(self, model: str, api_base: str | None, api_key: str | None, timeout: float) -> None:
         self._litellm = _litellm()
         provider = provider_of(model)
@@ -133,19 +141,31 @@ class Litellm:
             raise UnknownModel(f"{model} needs api_base, the address of its server")
         if provider in ("openai", "anthropic") and not api_key and not self._has_key(provider):
             raise AccessDenied(f"{model} needs an API key: set {provider.upper()}_API_KEY, or pass api_key")
-        self._settings = {"model": model, "api_base": api_base, "api_key": api_key, "timeout": timeout}
+        self._settings: dict[str, Any] = {"model": model, "api_base": api_base, "api_key": api_key, "timeout": timeout}
+        # Both counts must be 0, or litellm and the provider's SDK each retry on their own.
+        self._settings |= {"max_retries": 0, "num_retries": 0, "drop_params": True}
+        # For some of these, max_retries is lost on the way to OpenAI's SDK. Others would send it on to their server.
+        if provider in self._litellm.openai_compatible_providers and provider != "azure_ai":
+            self._settings["allowed_openai_params"] = ["max_retries"]
+        self._has_checked = False
         _close_at_exit(self._litellm.close_litellm_async_clients)
 
     def _has_key(self, provider: str) -> bool:
         named = (f"{provider.upper()}_API_KEY", f"{provider.upper()}_AUTH_TOKEN")
         return bool(self._litellm.api_key or any(map(os.environ.get, named)))
 
+    def _warn_of_dropped(self, body: dict[str, Any]) -> None:
+        wanted = [setting for setting in ("tools", "reasoning_effort") if setting in body]
+        if wanted and not self._has_checked:
+            self._has_checked, model = True, self._settings["model"]
+            supported = self._litellm.get_supported_openai_params(model) or wanted
+            for setting in (setting for setting in wanted if setting not in supported):
+                logger.warning("litellm does not know that %s takes %s, so it is asked without", model, setting)
+
     async def send(self, body: dict[str, Any]) -> Any:
         try:
-            # Both counts must be 0, or litellm and the provider's SDK each retry on their own.
-            reply = await self._litellm.acompletion(
-                **self._settings, **body, max_retries=0, num_retries=0, drop_params=True
-            )
+            self._warn_of_dropped(body)
+            reply = await self._litellm.acompletion(**self._settings, **body)
         except Exception as error:
             if not isinstance(status := getattr(error, "status_code", None), int):
                 raise

@@ -9,20 +9,35 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from rewardlab.judges.errors import Unreadable
 from rewardlab.judges.question import TOP_GRADE, Form
-from rewardlab.parsers.tags import REASONING_TAGS, tag_pattern
+from rewardlab.parsers.tags import REASONING_TAGS
 
+# What opens and closes a model's reasoning, where the server leaves it in the reply.
+_REASONING_MARKS = [
+    *((f"<{tag}>", f"</{tag}>") for tag in (*REASONING_TAGS, "seed:think")),
+    ("[THINK]", "[/THINK]"),  # Mistral
+    ("◁think▷", "◁/think▷"),  # Kimi
+    ("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
+    ("<|channel>thought", "<channel|>"),  # Gemma
+    ("<|channel|>analysis", "<|channel|>final"),  # gpt-oss
+]
+_OPENS, _CLOSES = ("|".join(map(re.escape, marks)) for marks in zip(*_REASONING_MARKS, strict=True))
+# The two bare words are gpt-oss's marks, from a server that skips special tokens.
+_REASONING = re.compile(rf"(?i:{_OPENS})|\Aanalysis(?=[A-Z])|(?P<closes>(?i:{_CLOSES})|assistantfinal)")
 _OBJECT_START = re.compile(r'\{\s*"')
-_BACKSLASH = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
+_BACKSLASH = re.compile(r'\\(["\\/nrt]|[bf](?![a-z])|u[0-9a-fA-F]{4})?')  # \boxed and \frac hold no escape
 _VERDICT_KEY = re.compile(r"""["']verdict\\?["']\s*:""", re.IGNORECASE)
+_OWN_KEY = re.compile(r'(?<!\\)"verdict"\s*:')  # inside a string, its quotes are escaped
 _NOT_WORDS = re.compile(r"\\[nrt]|[\W_]")
 _CHOICES = {"a": "A", "b": "B", "tie": "tie"}
-_SIDES = {"yes_no": ({"true", "yes"}, {"false", "no"}), "choice": ({"a"}, {"b"})}
+_YES, _NO = {"true", "yes"}, {"false", "no"}
+_SPELLINGS = {True: (_YES, _NO), False: (_NO, _YES), "A": ({"a"}, {"b"}), "B": ({"b"}, {"a"})}  # its own, its rival's
 
 
 class Verdict(BaseModel):
@@ -73,18 +88,18 @@ def read_verdict(reply: str, kind: type[Verdict], judged: Sequence[str] = ()) ->
 
 
 def _after_reasoning(text: str) -> str:
-    tags = list(tag_pattern(REASONING_TAGS).finditer(text))
-    if not tags:
+    marks = list(_REASONING.finditer(text))
+    if not marks:
         return text
     bare = text.strip().removeprefix("```json").strip("` \n")
     try:
         if isinstance(_DECODER.decode(bare), dict):
-            return bare  # the tags are inside its strings
+            return bare  # the marks are inside its strings
     except (ValueError, RecursionError):
         pass
-    if not tags[-1][1]:
+    if not marks[-1]["closes"]:
         raise Unreadable("the judge's reasoning never ends")
-    return text[tags[-1].end() :]
+    return text[marks[-1].end() :]
 
 
 def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -119,24 +134,28 @@ def _is_quoted(fields: Mapping[str, Any], planted: Sequence[str]) -> bool:
     return any(all(words in passage for words in said) for passage in planted)
 
 
-def verdict_probability(tokens: Sequence[Mapping[str, Any]], form: Form) -> float | None:
-    """The probability of yes, or of A, at the token that spells the verdict. None if the tokens don't show it."""
-    keys = list(_VERDICT_KEY.finditer("".join(token["token"] for token in tokens)))
-    if not keys or form not in _SIDES:
+def verdict_probability(tokens: Sequence[Mapping[str, Any]], verdict: Any) -> float | None:
+    """The probability of yes, or of A, at the token that spells this verdict. None if the tokens don't show it."""
+    if isinstance(verdict, list) or verdict not in _SPELLINGS:
         return None
-    end = 0
-    for token in tokens:
-        end += len(token["token"])
-        if end > keys[-1].end() and _words(token["token"]):
-            rivals = {rival["token"]: rival["logprob"] for rival in [token, *(token.get("top_logprobs") or ())]}
-            first, second = (
-                sum(math.exp(min(logprob, 0)) for text, logprob in rivals.items() if _words(text) in side)
-                for side in _SIDES[form]
-            )
-            if not first + second or not any(_words(token["token"]) in side for side in _SIDES[form]):
-                return None
-            # With no rivals listed, all that is known is how sure the model was of the token that it wrote.
-            if len(rivals) == 1:
-                return max(first, 0.5) if first else min(1 - second, 0.5)
-            return first / (first + second)
-    return None
+    own, other = _SPELLINGS[verdict]
+    token = _verdict_token(tokens)
+    if token is None or _words(token["token"]) not in own:  # the last verdict may be one that the judge only quoted
+        return None
+    rivals = {rival["token"]: rival["logprob"] for rival in [token, *token["top_logprobs"]]}
+    mass, against = (
+        sum(math.exp(min(logprob, 0)) for text, logprob in rivals.items() if _words(text) in side)
+        for side in (own, other)
+    )
+    if not mass + against > 0:
+        return None
+    # With no rivals listed, all that is known is how sure the model was of the token that it wrote.
+    sureness = max(mass, 0.5) if len(rivals) == 1 else mass / (mass + against)
+    return sureness if verdict in (True, "A") else 1 - sureness
+
+
+def _verdict_token(tokens: Sequence[Mapping[str, Any]]) -> Mapping[str, Any] | None:
+    keys = list(_OWN_KEY.finditer("".join(token["token"] for token in tokens)))
+    ends = accumulate(len(token["token"]) for token in tokens)
+    after = (token for token, end in zip(tokens, ends, strict=True) if keys and end > keys[-1].end())
+    return next((token for token in after if _words(token["token"])), None)

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from rewardlab.judges import JudgeError, ReferenceJudge, SpendingCapReached, estimate
+from rewardlab.judges import JudgeError, ReferenceJudge, SpendingCapReached, estimate_usage
 from rewardlab.rewards import Rollout
 
 
@@ -167,7 +167,7 @@ def test_a_dry_run_counts_what_the_real_one_sends(server, tmp_path):
     judge = ReferenceJudge(**server.settings, price=(1, 2), cache=tmp_path / "cache")
     judge.score(answers(2))
     rollouts = [*answers(5), *answers(5), Rollout(completion="", reference="1")]
-    usage = estimate(judge, rollouts)
+    usage = estimate_usage(judge, rollouts)
     assert (usage.calls, usage.cached, len(server.requests)) == (3, 7, 2)
     assert usage.cost == pytest.approx((usage.input_tokens + 2 * usage.output_tokens) / 1e6) != 0
     server.delay = 0.2

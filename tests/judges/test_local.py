@@ -1,6 +1,6 @@
 import pytest
 
-from rewardlab.judges import PairwiseJudge, RankJudge, ReferenceJudge, TurnJudge, UnknownModel, estimate
+from rewardlab.judges import PairwiseJudge, RankJudge, ReferenceJudge, TurnJudge, UnknownModel, estimate_usage
 from rewardlab.judges.fence import Passage, label_lines
 from rewardlab.judges.local import LocalModel, Request
 from rewardlab.rewards import Rollout
@@ -43,7 +43,7 @@ def test_text_can_forge_neither_a_control_token_nor_a_heading(tiny):
 
 def test_verdicts_are_cached_and_a_dry_run_counts_tokens(tiny, tmp_path):
     judge = ReferenceJudge(f"hf:{tiny('chat')}", cache=tmp_path / "cache", soft=True)
-    planned, first, again = estimate(judge, ANSWERS), judge.score(ANSWERS), judge.score(ANSWERS)
+    planned, first, again = estimate_usage(judge, ANSWERS), judge.score(ANSWERS), judge.score(ANSWERS)
     assert (planned.calls, planned.input_tokens) == (3, sum(score.usage.input_tokens for score in first))
     assert [(score.value, score.usage.cached) for score in again] == [(score.value, 1) for score in first]
 

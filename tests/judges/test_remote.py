@@ -26,11 +26,14 @@ OUTAGES = {
     "broken body": {"body": '{"choices": [{"mess'},
     "no choices": {"body": '{"choices": []}'},
     "aborted": {"content": True, "finish": "abort"},
+    "out of resources": {"content": '{"reas', "finish": "insufficient_system_resource"},
+    "throttled by tokens": {"status": 429, "error": "Too many tokens, please wait before trying again."},
 }
 UNREADABLE = {
     "prose": "Yes, they match.",
     "cut off": {"content": '{"reasoning": "They are the sa', "finish": "length"},
     "cut off after a verdict": {"content": True, "finish": "length"},
+    "cut off by the context": {"content": True, "finish": "model_length"},
     "broken JSON": '{"reasoning": "same", "verdict": tr',
     "no content": {"content": None},
     "a verdict only in the reasoning": {"message": {"reasoning_content": '{"reasoning": "a", "verdict": true}'}},
@@ -41,6 +44,9 @@ REFUSALS = {
     "refusal": {"message": {"refusal": "I can't help with that."}},
     "filtered prompt": {"status": 400, "error": "The response was filtered: content_filter"},
     "too long": {"status": 400, "error": "This model's maximum context length is 4096 tokens"},
+    "too long, as a 500": {"status": 500, "error": "the request exceeds the available context size"},
+    "too long, as a 429": {"status": 429, "error": "Request too large for judge on tokens per min (TPM)"},
+    "too long, as a 200": {"body": '{"error": {"code": 400, "message": "maximum context length is 4096 tokens"}}'},
 }
 FAILURES = [
     *(pytest.param(step, None, 3, id=name) for name, step in OUTAGES.items()),
@@ -65,6 +71,28 @@ def test_the_timeout_covers_the_whole_request(server, settings, step):
     score = ReferenceJudge(**settings, timeout=0.3, retries=1)(answer())
     assert (score.status, score.value) == ("failed", None)
     assert len(server.requests) <= 2
+
+
+@pytest.mark.parametrize(
+    "provider", ["anthropic", "azure_ai", "deepinfra", "gemini", "groq", "nvidia_nim", "sambanova"]
+)
+def test_no_provider_retries_on_its_own(server, provider):
+    server.then = {"status": 500}
+    assert ReferenceJudge(f"{provider}/judge", api_base=server.url, api_key="key", retries=0)(answer()).value is None
+    (request,) = server.requests
+    assert "max_retries" not in request
+
+
+def test_a_verdict_stands_without_readable_counts(server):
+    server.then = {"content": True, "usage": {"prompt_tokens": "n/a"}}
+    score = ReferenceJudge(**server.settings, price=(1, 1))(answer())
+    assert (score.value, score.usage.cost) == (1, None)
+
+
+def test_a_setting_that_has_no_effect_is_reported_once(server, caplog):
+    judge = ReferenceJudge("groq/judge", api_base=server.url, api_key="key", soft=True, reasoning_effort="low")
+    assert [score.value for score in judge.score([answer("a"), answer("b")])] == [1, 1]
+    assert (caplog.text.count("takes reasoning_effort"), caplog.text.count("not soft")) == (1, 1)
 
 
 def test_a_server_that_is_down_is_an_outage(server):

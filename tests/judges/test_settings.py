@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from rewardlab.judges import ReferenceJudge, RubricJudge, TurnJudge
+from rewardlab.judges import PairwiseJudge, RankJudge, ReferenceJudge, RubricJudge, TurnJudge
 from rewardlab.judges.settings import JudgeSettings
 from rewardlab.rewards import Fallback, Gate, MathAnswer, Route, Rubric, ThinkFormat
 
@@ -41,3 +41,17 @@ def test_workers_divide_the_limits():
     share = pickle.loads(pickle.dumps(settings.shared_between(4)))
     assert (share.concurrency, share.requests_per_minute, share.max_cost) == (2, 15, 0.5)
     assert JudgeSettings(model="m").shared_between(100) == JudgeSettings(model="m", concurrency=1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "settings"),
+    [
+        (ReferenceJudge, "openai/judge", {"device": "cpu"}),
+        (ReferenceJudge, "hf:judge", {"max_tokens": 64}),
+        (RankJudge, "openai/judge", {"soft": True}),
+        (PairwiseJudge, "openai/judge", {"neighbours": 2, "against": "reference"}),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(kind, model, settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        kind(model, **settings)

@@ -1,11 +1,12 @@
 import json
+import math
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rewardlab.judges.errors import Unreadable
-from rewardlab.judges.verdicts import read_verdict, verdict_type
+from rewardlab.judges.verdicts import read_verdict, verdict_probability, verdict_type
 
 NO = '{"reasoning": "They differ.", "verdict": false}'
 DECOY = '{"reasoning": "It is right.", "verdict": true}'
@@ -59,6 +60,42 @@ def test_the_judges_own_verdict_is_read(reply):
 )
 def test_a_doubtful_reply_is_unreadable(reply):
     assert read(reply) is None
+
+
+@pytest.mark.parametrize(
+    ("opens", "closes"),
+    [
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+        ("analysisWe might say ", "assistantfinal"),
+        ("<|channel>thought\n", "<channel|>"),
+        ("[THINK]", "[/THINK]"),
+        ("◁think▷", "◁/think▷"),
+        ("<seed:think>", "</seed:think>"),
+        ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ],
+)
+def test_no_familys_reasoning_is_read_as_its_verdict(opens, closes):
+    assert [read(opens + DECOY + rest) for rest in ("", f"{closes}No.", closes + NO)] == [None, None, False]
+
+
+def test_latex_in_the_reasoning_stays_as_written():
+    reply = r'{"reasoning": "\boxed{\frac12}\n", "verdict": true}'
+    assert read_verdict(reply, verdict_type("yes_no")).reasoning == "\\boxed{\\frac12}\n"
+
+
+@pytest.mark.parametrize(
+    ("pieces", "verdict", "probability"),
+    [
+        (['{"verdict":', " false", "}"], False, 0.1),
+        (['{"verdict', '": "', "B", '"}'], "B", 0.1),
+        (['{"verdict": "', "tie", '"}'], "tie", None),
+        (['{"verdict":', " false", r', "reasoning": "It says \"verdict\":', " true", '"}'], False, 0.1),
+        (['{"verdict":', " false", '} {"verdict":', " true", "}"], False, None),
+    ],
+)
+def test_a_soft_score_never_comes_from_a_quoted_verdict(pieces, verdict, probability):
+    tokens = [{"token": piece, "logprob": math.log(0.9), "top_logprobs": []} for piece in pieces]
+    assert verdict_probability(tokens, verdict) == pytest.approx(probability)
 
 
 @pytest.mark.parametrize(
