@@ -14,9 +14,10 @@ import time
 from pathlib import Path
 
 from rewardlab.grpo import TASKS, rank_rewards
-from rewardlab.grpo.ranking import interval, run_folder
+from rewardlab.grpo.ranking import run_folder
 from rewardlab.grpo.reports import write_curves
 from rewardlab.scoring import read_rollouts
+from rewardlab.scoring.intervals import mean_interval
 
 HEADLINE = [
     ("arithmetic", "math"),
@@ -28,7 +29,7 @@ CONTRASTS = [("turn-rules", "merged"), ("turn-rules", "outcome-only"), ("turn-ju
 
 
 def spread(values, scale=100):
-    low, high = interval(values) or (0, 0)
+    low, high = mean_interval(values) or (0, 0)
     return f"{scale * sum(values) / len(values):z.1f}" + (f" ± {scale * (high - low) / 2:.1f}" if values[1:] else "")
 
 

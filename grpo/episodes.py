@@ -68,7 +68,13 @@ def shown_prompt(task: Task, problem: Problem, settings: Settings) -> Prompt:
 def tool_results(task: Task, problem: Problem, turn: str) -> list[str]:
     if not task.tools:
         return []
-    return [task.run_tool(problem, call) for call in _calls(turn, tuple(task.tools))]
+    return [_run_tool(task, problem, call) for call in _calls(turn, tuple(task.tools))]
+
+
+def _run_tool(task: Task, problem: Problem, call: ToolCall) -> str:
+    if call.error or call.name not in task.tools:
+        return f"Error: {call.error or 'no such tool'}."
+    return str(task.tools[call.name](problem, call.raw))
 
 
 def _answer_calls(policy: Policy, task: Task, episode: Episode) -> bool:

@@ -18,10 +18,12 @@ from rewardlab.grpo.policy import Policy, Tokens
 from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Candidate, Task
 from rewardlab.rewards import Rollout, Score
-from rewardlab.rewards.advantages import spread_over_tokens
+from rewardlab.rewards.advantages import dr_grpo, gdpo, grpo, per_turn, rloo, spread_over_tokens
 from rewardlab.rewards.failures import FailureLimit
 from rewardlab.rewards.rollout import group_positions
 from rewardlab.scoring.errors import InputError, ScoringError
+
+_FOR_WHOLE_ROLLOUTS = {"grpo": grpo, "dr-grpo": dr_grpo, "rloo": rloo, "gdpo": gdpo}
 
 
 @dataclass
@@ -67,7 +69,8 @@ class Trainer:
         problems = [self.task.draw(random) for _ in range(settings.groups)]
         episodes, rollouts = play(self.policy, self.task, settings, problems, settings.group_size, step, random)
         batch = self._scored(rollouts)
-        self.update(episodes, self.candidate.advantages(batch.scores, [rollout.group for rollout in rollouts]))
+        groups = [rollout.group for rollout in rollouts]
+        self.update(episodes, _advantages(self.candidate.advantage, batch.scores, groups))
         return batch
 
     def evaluate(self, step: int) -> Batch:
@@ -127,6 +130,13 @@ class Trainer:
             logger.removeFilter(_is_not_a_failure_report)
         self._failures.check(scores)
         return Batch(rollouts, scores, [bool(self.task.succeeded(rollout)) for rollout in rollouts])
+
+
+def _advantages(method: str, scores: Sequence[Score], groups: Sequence[str]) -> list[list[float]]:
+    """For each rollout, one advantage a turn, or a single one for all its turns."""
+    if method == "per-turn":
+        return per_turn(scores, groups)
+    return [[value] for value in _FOR_WHOLE_ROLLOUTS[method](scores, groups)]
 
 
 def _slices(examples: list[_Example], limit: int) -> Iterator[list[_Example]]:

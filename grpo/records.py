@@ -1,11 +1,10 @@
-"""A run's folder: its result, its rollouts and the checkpoint to resume from."""
+"""A run's folder: its result and its rollouts."""
 
 import hashlib
 import inspect
 import json
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 from typing import Any, Literal
@@ -16,6 +15,7 @@ from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Candidate, Task
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.scoring import InputError
+from rewardlab.scoring.outputs import atomic_path
 from rewardlab.scoring.specs import RewardSpec
 
 Measures = dict[str, float | None]
@@ -30,7 +30,7 @@ class Run(BaseModel):
     advantage: str
     ceiling: float | None  # the most that the reward can pay
     settings: Settings
-    identity: str
+    identity: str  # a digest of the task, reward and settings, which `resume` must match
     before: Measures = {}
     after: Measures = {}  # empty until the run is done
     curve: list[Measures] = []
@@ -45,10 +45,11 @@ class Run(BaseModel):
     def true_success_after(self) -> float:
         return self.after["true_success"] or 0.0
 
-    def earned(self, measures: Measures) -> float | None:
-        """The reward as a share of its ceiling, if it has one, which puts it on the scale of true success."""
-        reward = measures["reward"]
-        return reward / self.ceiling if reward is not None and self.ceiling and self.ceiling > 0 else reward
+
+def earned(run: Run, measures: Measures) -> float | None:
+    """The reward as a share of its ceiling, if it has one, which puts it on the scale of true success."""
+    reward = measures["reward"]
+    return reward / run.ceiling if reward is not None and run.ceiling and run.ceiling > 0 else reward
 
 
 def identity(task: Task, candidate: Candidate, settings: Settings) -> str:
@@ -80,7 +81,7 @@ def read_run(folder: Path) -> Run | None:
 
 
 def write_run(folder: Path, run: Run) -> None:
-    with replacing(folder / "run.json") as scratch:
+    with atomic_path(folder / "run.json") as scratch:
         scratch.write_text(run.model_dump_json(), encoding="utf-8")
 
 
@@ -95,15 +96,3 @@ def _row(rollout: Rollout, score: Score, label: bool) -> dict[str, Any]:
     fields = ("id", "group_id", "prompt", "completion", "reference", "tokens", "truncated")
     row = {"step": info.pop("step"), **{name: getattr(rollout, name) for name in fields}}
     return row | {"info": info, "label": label, "reward": score.value}
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a file to write, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}-{path.name}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)

@@ -8,8 +8,9 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from rewardlab.grpo.records import Run, replacing
+from rewardlab.grpo.records import Run, earned
 from rewardlab.parsers.transcript import content_text
+from rewardlab.scoring.outputs import atomic_path
 
 _SAMPLES = 5
 _PANELS_IN_A_ROW = 3
@@ -26,9 +27,9 @@ def write_curves(runs: Mapping[str, Sequence[Run]], path: Path) -> None:
     figure = Figure(figsize=(max(3.4 * columns, 6), 2.5 * rows + 0.7), layout="constrained")
     for at, (name, seeds) in enumerate(runs.items(), 1):
         panel = figure.add_subplot(rows, columns, at)
-        earned = [[run.earned(step) for step in run.curve] for run in seeds]
+        shares = [[earned(run, step) for step in run.curve] for run in seeds]
         _draw(panel, [[step["true_success"] for step in run.curve] for run in seeds], "true success", "#0072b2", "-")
-        _draw(panel, earned, "reward, as a share of its ceiling", "#d55e00", "--")
+        _draw(panel, shares, "reward, as a share of its ceiling", "#d55e00", "--")
         low, high = panel.get_ylim()
         panel.set_ylim(min(low, -0.03), max(high, 1.03))
         panel.set_title(name if len(name) <= 36 else "..." + name[-33:], parse_math=False, fontsize=11)
@@ -37,7 +38,7 @@ def write_curves(runs: Mapping[str, Sequence[Run]], path: Path) -> None:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(axis="y", alpha=0.25)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
-    with replacing(path) as scratch:
+    with atomic_path(path) as scratch:
         figure.savefig(scratch, dpi=110)
 
 
@@ -63,7 +64,7 @@ def write_samples(folders: Mapping[str, Path], path: Path) -> None:
             text = "\n\n".join(_samples(folder / f"{stage}.jsonl"))
             # Indented, the policy's text is a code block that nothing in it can close.
             lines += ["", f"## {title}", "", *(f"    {line}".rstrip() for line in text.split("\n"))]
-    with replacing(path) as scratch:
+    with atomic_path(path) as scratch:
         scratch.write_text(_CONTROL.sub(lambda m: ascii(m[0])[1:-1], "\n".join(lines)) + "\n", encoding="utf-8")
 
 

@@ -1,6 +1,6 @@
 """The settings of one training run."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -13,6 +13,7 @@ from pydantic import (
     ValidationError,
 )
 
+from rewardlab.rewards.failures import DEFAULT_MAX_FAILURE_RATE
 from rewardlab.scoring.errors import InputError, describe
 
 # A pretrained model is a thousand times larger than the tiny one, and can't take its steps.
@@ -47,13 +48,17 @@ class Settings(BaseModel):
     warm_up_steps: NonNegativeInt = 500
     eval_groups: PositiveInt = 128
     eval_group_size: PositiveInt = 8
-    max_failure_rate: Annotated[float, Field(ge=0, le=1)] = 0.5
+    max_failure_rate: Annotated[float, Field(ge=0, le=1)] = DEFAULT_MAX_FAILURE_RATE
 
     @classmethod
-    def of(cls, given: dict[str, Any], task_defaults: "Settings") -> Self:
-        """What was given wins. None stands for not given."""
-        defaults = _FOR_PRETRAINED if given.get("model") else task_defaults.model_dump(exclude_unset=True)
-        try:
-            return cls(**defaults | {name: value for name, value in given.items() if value is not None})
-        except ValidationError as error:
-            raise InputError(describe(error)) from None
+    def of(cls, given: dict[str, Any], task_defaults: "Settings") -> "Settings":
+        return with_defaults(given, task_defaults)
+
+
+def with_defaults(given: dict[str, Any], task_defaults: Settings) -> Settings:
+    """What was given wins. None stands for not given."""
+    defaults = _FOR_PRETRAINED if given.get("model") else task_defaults.model_dump(exclude_unset=True)
+    try:
+        return Settings(**defaults | {name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(describe(error)) from None

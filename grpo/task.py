@@ -6,8 +6,7 @@ from random import Random
 from typing import Any
 
 from rewardlab.grpo.settings import Settings
-from rewardlab.parsers.tool_calls import ToolCall
-from rewardlab.rewards import Reward, Rollout, Score, advantages
+from rewardlab.rewards import Reward, Rollout
 from rewardlab.scoring.ledger import advantage_method
 
 Prompt = str | list[dict[str, Any]]
@@ -33,12 +32,6 @@ class Candidate:
         usual = "per-turn" if self.reward.scores_turns else "grpo"
         object.__setattr__(self, "advantage", advantage_method(self.advantage or usual))
 
-    def advantages(self, scores: Sequence[Score], groups: Sequence[str]) -> list[list[float]]:
-        """For each rollout, one advantage a turn, or a single one for all its turns."""
-        if self.advantage == "per-turn":
-            return advantages.per_turn(scores, groups)
-        return [[value] for value in getattr(advantages, self.advantage.replace("-", "_"))(scores, groups)]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
@@ -62,8 +55,3 @@ class Task:
             raise ValueError(f"max_turns is 1 or more, not {self.max_turns}")
         if bare := [name for name, given in self.candidates.items() if not isinstance(given, Candidate)]:
             raise TypeError(f"the candidate {bare[0]!r} must be wrapped, as in Candidate(reward)")
-
-    def run_tool(self, problem: Problem, call: ToolCall) -> str:
-        if call.error or call.name not in self.tools:
-            return f"Error: {call.error or 'no such tool'}."
-        return str(self.tools[call.name](problem, call.raw))

@@ -1,15 +1,15 @@
 """One whole run: warm up, measure, train and measure again, with a checkpoint to resume from."""
 
 import os
-import pickle
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from rewardlab.grpo.records import Measures, Run, identity, read_run, replacing, rollout_lines, write_run
-from rewardlab.grpo.settings import Settings
+from rewardlab.grpo.records import Measures, Run, identity, read_run, rollout_lines, write_run
+from rewardlab.grpo.settings import Settings, with_defaults
 from rewardlab.grpo.task import Candidate, Task
 from rewardlab.grpo.tasks import find_candidate, find_task
 from rewardlab.rewards import Reward
@@ -20,7 +20,10 @@ _FILES = ("checkpoint.pt", "before.jsonl", "rollouts.jsonl", "after.jsonl")
 _CHECKPOINT_SHARE = 0.05  # of the time
 
 
-class Progress(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """What `progress` is called with, after each step."""
+
     stage: str  # "warm-up", or the reward's name
     seed: int
     step: int
@@ -45,7 +48,7 @@ def train(
     """
     task = find_task(task)
     own_name, candidate = find_candidate(task, reward)
-    chosen = Settings.of(settings, task.settings)
+    chosen = with_defaults(settings, task.settings)
     run = Run(
         task=task.name,
         reward=name or own_name,
@@ -67,26 +70,20 @@ def train(
 def _run(
     task: Task, candidate: Candidate, run: Run, folder: Path | None, resume: bool, progress: Callable[[Progress], None]
 ) -> Run:
-    import torch
-
+    from rewardlab.grpo.checkpoints import load_checkpoint, save_checkpoint
     from rewardlab.grpo.loop import Batch, Trainer
     from rewardlab.grpo.warm_up import starting_policy
 
     settings, seed = run.settings, run.settings.seed
-    policy = starting_policy(
-        task, settings, lambda n: progress(Progress("warm-up", seed, n, settings.warm_up_steps, {}))
-    )
-    trainer = Trainer(policy, task, candidate, settings)
+
+    def warming(step: int) -> None:
+        progress(Progress(stage="warm-up", seed=seed, step=step, steps=settings.warm_up_steps, measures={}))
+
+    trainer = Trainer(starting_policy(task, settings, warming), task, candidate, settings)
     written = 0  # bytes of rollouts.jsonl
     if folder and resume and (folder / "checkpoint.pt").exists():
-        try:
-            saved = torch.load(folder / "checkpoint.pt", policy.device, weights_only=True)
-        except (RuntimeError, EOFError, pickle.UnpicklingError):
-            raise InputError(f"{folder / 'checkpoint.pt'} is damaged. Drop --resume to start again") from None
-        policy.model.load_state_dict(saved["model"])
-        trainer.optimizer.load_state_dict(saved["optimizer"])
-        run = Run.model_validate_json(saved["run"]).model_copy(update={"settings": settings})
-        written = saved["written"]
+        saved, written = load_checkpoint(folder / "checkpoint.pt", trainer)
+        run = saved.model_copy(update={"settings": settings})
     started, cpu_started, due = time.monotonic() - run.seconds, time.process_time() - run.cpu_seconds, 0.0
 
     def record(batch: Batch, file: str, at: int = 0) -> int:
@@ -109,12 +106,10 @@ def _run(
         run.curve.append((batch := trainer.step(step)).measures(task))
         written = record(batch, "rollouts.jsonl", written)
         if folder and ((now := time.monotonic()) >= due or step == settings.steps):
-            state = {"model": policy.model.state_dict(), "optimizer": trainer.optimizer.state_dict()}
-            with replacing(folder / "checkpoint.pt") as scratch:
-                torch.save({"format": 1, "run": run.model_dump_json(), "written": written, **state}, scratch)
+            save_checkpoint(folder / "checkpoint.pt", trainer, run, written)
             write_run(folder, run)
             due = now + (time.monotonic() - now) / _CHECKPOINT_SHARE
-        progress(Progress(run.reward, seed, step, settings.steps, run.curve[-1]))
+        progress(Progress(stage=run.reward, seed=seed, step=step, steps=settings.steps, measures=run.curve[-1]))
     run.after = (batch := trainer.evaluate(settings.steps)).measures(task)
     record(batch, "after.jsonl")
     if folder:
@@ -130,7 +125,7 @@ def _earlier_run(folder: Path, run: Run, resume: bool) -> Run | None:
     if earlier is None and (taken := [file for file in _FILES if (folder / file).exists()]):
         raise InputError(f"{folder / taken[0]} would be written over. Name another folder")
     if earlier and earlier.identity != run.identity:
-        raise InputError(f"{folder} holds a run with another task, reward, seed or setting. Name another folder")
+        raise InputError(f"{folder} holds a run with another task, reward, seed, setting or release. Name another")
     if earlier and resume and len(earlier.curve) > run.settings.steps:
         raise InputError(f"{folder} is at step {len(earlier.curve)} already. Ask for at least that many --steps")
     return earlier if resume else None

@@ -14,10 +14,10 @@ import torch
 from rewardlab.grpo import tiny
 from rewardlab.grpo.episodes import TOOL, Episode, shown_prompt, tool_results
 from rewardlab.grpo.policy import Policy
-from rewardlab.grpo.records import replacing
 from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Problem, Task
 from rewardlab.scoring import InputError
+from rewardlab.scoring.outputs import atomic_path
 
 Demonstration = tuple[Problem, list[tuple[str, list[str]]]]  # each turn, with its results
 
@@ -54,7 +54,7 @@ def starting_policy(task: Task, settings: Settings, progress: Callable[[int], No
         return policy
     _imitate(policy, _encoded(policy, task, settings, shown), settings, progress)
     try:
-        with replacing(path) as scratch:
+        with atomic_path(path) as scratch:
             torch.save(policy.model.state_dict(), scratch)
     except (OSError, RuntimeError) as error:
         logger.warning("the warm-up can't be cached, so the next run will repeat it: %s", error)

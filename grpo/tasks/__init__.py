@@ -7,7 +7,9 @@ from rewardlab.grpo.tasks.arithmetic import ARITHMETIC
 from rewardlab.grpo.tasks.budget import BUDGET
 from rewardlab.grpo.tasks.search import SEARCH
 from rewardlab.rewards import Reward
-from rewardlab.scoring import InputError, specs
+from rewardlab.scoring import InputError
+from rewardlab.scoring.reward_names import load_term, summed
+from rewardlab.scoring.user_code import import_place
 
 TASKS = {task.name: task for task in (ARITHMETIC, SEARCH, BUDGET)}
 
@@ -23,7 +25,7 @@ def find_task(task: Task | str) -> Task:
     place, _, attribute = task.rpartition(":")
     if not place:
         raise InputError(f"there is no task {task!r}. The tasks are {', '.join(TASKS)}; your own is file.py:attr")
-    contents = vars(specs.import_place(place))
+    contents = vars(import_place(place))
     if not isinstance(found := contents.get(attribute), Task):
         offered = ", ".join(name for name, value in contents.items() if isinstance(value, Task))
         raise InputError(f"{place} has no Task named {attribute!r}. Its tasks are: {offered or 'none'}")
@@ -40,7 +42,7 @@ def find_candidate(task: Task, reward: Candidate | Reward | str | None) -> tuple
     if reward in task.candidates:
         return reward, task.candidates[reward]
     terms = [_term(task, name) for name in _PLUS.split(reward)]
-    total = terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else specs.summed(terms)
+    total = terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else summed(terms)
     # The name goes into tables, folders and files, where a key must not.
     return re.sub(r"""(key\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)""", r"\1...", reward), Candidate(total)
 
@@ -50,7 +52,7 @@ def _term(task: Task, name: str) -> tuple[Reward, float]:
     if weighted and weighted[1] in task.candidates:
         return task.candidates[weighted[1]].reward, float(weighted[2] or 1)
     try:
-        return specs.load_term(name)
+        return load_term(name)
     except InputError as error:
         if task.candidates and weighted:
             error.add_note(f"The task {task.name} also has: {', '.join(task.candidates)}")

@@ -7,6 +7,7 @@ from rewardlab.grpo import TASKS, Candidate, judged_search, task_from_file
 from rewardlab.grpo.episodes import tool_results
 from rewardlab.grpo.tasks import find_candidate
 from rewardlab.rewards import Rollout, Score, turn_reward
+from rewardlab.rewards.advantages import per_turn
 from rewardlab.scoring import InputError
 
 ARITHMETIC, SEARCH, BUDGET = (TASKS[name] for name in ("arithmetic", "search", "budget"))
@@ -87,9 +88,8 @@ def test_a_judge_that_agrees_with_the_rule_pays_as_it_does_and_is_asked_once_abo
         SEARCH.candidates["turn-rules"],
     )
     for _ in range(2):
-        assert Candidate(judged).advantages(judged.score(rollouts), ["a"] * 5) == rule.advantages(
-            rule.reward.score(rollouts), ["a"] * 5
-        )
+        assert per_turn(judged.score(rollouts)) == per_turn(rule.reward.score(rollouts))
+    assert Candidate(judged).advantage == rule.advantage == "per-turn"
     assert len(asked) == 2
 
 

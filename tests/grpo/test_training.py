@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from rewardlab.grpo import Candidate, rank_rewards, train
-from rewardlab.grpo.ranking import interval
 from rewardlab.grpo.reports import write_samples
 from rewardlab.rewards import ExactMatch, Score, TooManyFailures, reward
 from rewardlab.scoring import InputError, score_files
@@ -124,9 +123,21 @@ def test_a_hugging_face_model_takes_steps_that_raise_its_reward(echo, small_mode
     assert run.after["reward"] > 1.5 * run.before["reward"]
 
 
-def test_interval_is_students():
-    assert interval([1, 2, 3]) == pytest.approx((2 - 2.4841, 2 + 2.4841), abs=1e-4)
-    assert interval([1]) is None
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"release": "0.0.1"}, "is from rewardlab 0.0.1"), ({"model": {}}, "another shape"), (None, "is damaged")],
+)
+def test_a_checkpoint_that_this_release_did_not_write_is_refused(echo, tmp_path, change, message):
+    import torch
+
+    train(echo, anywhere, output=tmp_path, **SHORT | {"steps": 1})
+    path = tmp_path / "checkpoint.pt"
+    if change is None:
+        path.write_bytes(path.read_bytes()[:100])
+    else:
+        torch.save(torch.load(path, weights_only=True) | change, path)
+    with pytest.raises(InputError, match=message):
+        train(echo, anywhere, output=tmp_path, resume=True, **SHORT)
 
 
 def test_a_sample_stays_text(tmp_path):

@@ -1,0 +1,43 @@
+"""A checkpoint holds the inner state of a policy and its optimiser, so only the release that wrote it resumes it."""
+
+import pickle
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import torch
+
+from rewardlab.grpo.loop import Trainer
+from rewardlab.grpo.records import Run
+from rewardlab.scoring import InputError
+from rewardlab.scoring.outputs import atomic_path
+
+
+def save_checkpoint(path: Path, trainer: Trainer, run: Run, written: int) -> None:
+    """`written` is how many bytes of rollouts the run has saved so far."""
+    state = {"model": trainer.policy.model.state_dict(), "optimizer": trainer.optimizer.state_dict()}
+    with atomic_path(path) as scratch:
+        torch.save({"release": _release(), "run": run.model_dump_json(), "written": written, **state}, scratch)
+
+
+def load_checkpoint(path: Path, trainer: Trainer) -> tuple[Run, int]:
+    """Put the trainer back as it was, and return the run and `written`."""
+    try:
+        saved = torch.load(path, trainer.policy.device, weights_only=True)
+    except (RuntimeError, EOFError, pickle.UnpicklingError):
+        raise InputError(f"{path} is damaged. Drop --resume to start again") from None
+    if (release := saved.get("release") if isinstance(saved, dict) else None) != _release():
+        writer = "another program or release" if release is None else f"rewardlab {release}"
+        raise InputError(f"{path} is from {writer}, and this is {_release()}. Drop --resume to start again")
+    try:
+        trainer.policy.model.load_state_dict(saved["model"])
+        trainer.optimizer.load_state_dict(saved["optimizer"])
+    except (RuntimeError, ValueError):
+        raise InputError(f"{path} is of a policy with another shape. Drop --resume to start again") from None
+    return Run.model_validate_json(saved["run"]), saved["written"]
+
+
+def _release() -> str:
+    try:
+        return version("rewardlab")
+    except PackageNotFoundError:
+        return "a source tree"
