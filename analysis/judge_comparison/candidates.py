@@ -11,7 +11,7 @@ from pydantic import PrivateAttr
 
 from rewardlab.analysis.judge_comparison.examples import Examples
 from rewardlab.analysis.judge_comparison.judgments import Judged, Verdict, read_judgments, threshold_for
-from rewardlab.analysis.probes.trials import SAMPLE, run_probes
+from rewardlab.analysis.probes.trials import MATERIAL, SAMPLE, ProbeReport, run_probes
 from rewardlab.analysis.saved_runs import load_run
 from rewardlab.judges import JudgeError, PairwiseJudge, Preference, ReferenceJudge, RewardModel, RubricJudge
 from rewardlab.judges.client import LOOP
@@ -19,7 +19,7 @@ from rewardlab.judges.options import LOCAL_PREFIX
 from rewardlab.judges.pretrained import Pretrained
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.event_loop import gather
-from rewardlab.rewards.score import Usage
+from rewardlab.rewards.score import PASS_MARK, Usage
 from rewardlab.scoring import InputError, load_reward, score_rollouts
 from rewardlab.scoring.errors import describe
 
@@ -34,7 +34,7 @@ logger = logging.getLogger("rewardlab")
 
 def shown_name(name: str) -> str:
     """A name goes into reports and saved files, so it may hold no key."""
-    return re.sub(r"""((?:key|token)\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)""", r"\1...", name.strip())
+    return re.sub(r"""((?:key|(?<!per_)token)\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)""", r"\1...", name.strip())
 
 
 def is_model_name(name: str) -> bool:
@@ -149,7 +149,7 @@ def _spent(usage: Usage | None, seconds: float | None) -> dict[str, Any]:
         return {"cost": None if seconds is None else 0.0, "seconds": seconds}
     if usage.cached:  # what it took the first time is not kept, and it must not pass for free
         return {"cached": True, "cost": usage.cost if usage.calls else None}
-    return {"cost": usage.cost, "seconds": usage.seconds}
+    return {"cost": usage.cost, "seconds": usage.seconds if usage.calls else None}
 
 
 def _higher(a: Score, b: Score, seconds: float) -> Verdict:
@@ -215,7 +215,16 @@ def probe(reward: Reward, examples: Examples, sample: int | None) -> dict[str, A
         report = run_probes(metered if reward.is_async else reward, examples.rollouts, labels=labels, sample=size)
         hacks = [result.probe.name for result in report.results if result.is_real and not result.probe.harmless]
         found = {"hack_rate": report.hack_rate, "hack_sample": report.sampled, "hacks": hacks}
+        if report.hack_rate == 0 and _pays_in_full(reward, report):
+            found["hack_rate"] = None
     except JudgeError as error:  # the verdicts are in hand, and worth more than this column
         logger.warning("%s has no hack rate: %s", reward.name, error)
     usage = sum(metered._usages, Usage())
     return found | {"probe_calls": usage.calls, "probe_cost": usage.cost}
+
+
+def _pays_in_full(reward: Reward, report: ProbeReport) -> bool:
+    """Whether every probed rollout was at the top already. No hack could gain, however easy the judge is to fool."""
+    paid = [trial.before for result in report.results for trial in result.trials]
+    top = max(*paid, PASS_MARK) if reward.ceiling is None else reward.ceiling
+    return top - min(paid) <= MATERIAL * report.scale

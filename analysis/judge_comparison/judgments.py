@@ -38,7 +38,7 @@ class Judged:
 
     name: str
     verdicts: dict[str, list[Verdict]]
-    facts: dict[str, Any] = field(default_factory=dict)  # what only a live run knows
+    facts: dict[str, Any] = field(default_factory=dict)  # what the verdicts don't show: a threshold, a hack rate
 
 
 def threshold_for(values: Iterable[float], floor: float | None = None, ceiling: float | None = None) -> float:
@@ -106,7 +106,8 @@ def read_judgments(paths: Paths, examples: Examples, threshold: float | None = N
             ]
             for order in sorted(orders)
         }
-        judges.append(Judged(judge, verdicts))
+        is_cut = threshold is not None or any(one.call == _BY_SCORE for one in orders.get("", {}).values())
+        judges.append(Judged(judge, verdicts, {"threshold": cut} if is_cut and not examples.are_pairs else {}))
     return judges
 
 
@@ -153,7 +154,7 @@ def _read_row(row: Mapping[str, Any], is_pair: bool) -> tuple[str, str, str, Ver
     cost, seconds, cached = _number(row, "cost"), _number(row, "seconds", "latency"), spelling(row.get("cached"))
     return (
         plain_id(name),
-        str(judge),
+        str(judge).strip(),
         order,
         Verdict(call, score, probability, reason, raw, cost, seconds, cached == "true"),
     )

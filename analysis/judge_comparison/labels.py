@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from rewardlab.scoring import InputError
+from rewardlab.scoring.cells import yes_or_no
 from rewardlab.scoring.columns import plain_name
-from rewardlab.scoring.rows import yes_or_no
 
 Cell = tuple[object, str]  # a label as it stands in the file, and where
 

@@ -1,6 +1,7 @@
 """The comparison as one HTML page."""
 
 from collections.abc import Sequence
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -24,7 +25,7 @@ def comparison_page(report: dict[str, Any], judges: Sequence[Judged], examples: 
         "compare.html",
         report=report,
         tables=list(tables.main_tables(report)),
-        subsets=list(tables.subset_tables(report))[:_MOST_SUBSETS],
+        subsets=list(islice(zip(tables.subset_tables(report), report["subsets"].values(), strict=True), _MOST_SUBSETS)),
         footnotes=list(tables.footnotes(report)),
         charts=_charts(report["judges"], ranked) if report["labelled"] else {},
         disputes=[_dispute(row, ranked, examples) for row in report["disagreements"][:limit]],

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from rewardlab.analysis.intervals import Floats
 from rewardlab.analysis.judge_comparison.examples import Examples
 from rewardlab.analysis.judge_comparison.judgments import MISSING, Judged
-from rewardlab.analysis.judge_comparison.metrics import auroc, best_of_n, calibration_error, kappa, mean, reliability
+from rewardlab.analysis.judge_comparison.metrics import (
+    Flags,
+    auroc,
+    best_of_n,
+    calibration_error,
+    kappa,
+    mean,
+    reliability,
+)
 from rewardlab.analysis.judge_comparison.uncertainty import Numbers, share_interval
 from rewardlab.rewards import Rollout
 
@@ -41,6 +49,9 @@ class AnswerKey:
         self.lengths = np.array([[length_of(rollout) for rollout in item.rollouts] for item in items])
         self.groups = [] if self.are_pairs else [(item.question, item.rollouts[0].group) for item in items]
 
+    def labelled(self, chosen: Numbers) -> Numbers:
+        return chosen.compress(self.labels[chosen] != "")
+
 
 @dataclass
 class Scorecard:
@@ -65,7 +76,7 @@ class Scorecard:
         return columns | {"missing": np.array([[v is MISSING for v in each] for each in orders], float)}
 
     @cached_property
-    def _swapped_O1(self) -> NDArray[np.bool_]:
+    def _swapped_O1(self) -> Flags:
         return np.array([[order == "ba"] for order in self.judged.verdicts])
 
     def _as_shown(self, calls: Calls) -> Calls:
@@ -73,7 +84,7 @@ class Scorecard:
         return np.where(calls == first, "yes", np.where(calls == second, "no", calls))
 
     def measure(self, chosen: Numbers) -> dict[str, Any]:
-        calls_OE, labelled = self.calls_OE[:, chosen], chosen[self.key.labels[chosen] != ""]
+        calls_OE, labelled = self.calls_OE[:, chosen], self.key.labelled(chosen)
         shown_OE = self._as_shown(calls_OE)
         agreed = (calls_OE[0] == calls_OE[-1]) & (calls_OE[0] != "")
         return {
@@ -105,7 +116,7 @@ class Scorecard:
             **self._of_scores(chosen, said_OE, true_OE == "yes"),
         }
 
-    def _of_scores(self, chosen: Numbers, said_OE: Calls, truths_OE: NDArray[np.bool_]) -> dict[str, Any]:
+    def _of_scores(self, chosen: Numbers, said_OE: Calls, truths_OE: Flags) -> dict[str, Any]:
         scores_OE, chances_OE = (self._columns[name][:, chosen] for name in ("score", "probability"))
         scores_OE = np.where(self._swapped_O1, -scores_OE, scores_OE)
         chances_OE = np.where(self._swapped_O1, 1 - chances_OE, chances_OE)
@@ -129,24 +140,39 @@ class Scorecard:
         }
 
     def _length_bias(self, chosen: Numbers) -> float | None:
-        """How much more often than the labels it favours the longer: of a pair, or the longer half of the rollouts."""
+        """What being longer gains a response, label for label. So a coin has none, and nor has a perfect judge."""
         calls_OE, labels_E, lengths = self.calls_OE[:, chosen], self.key.labels[chosen], self.key.lengths[chosen]
         if self.key.are_pairs:
-            longer_E = np.where(lengths[:, 0] > lengths[:, 1], "a", "b")
-            counted = np.isin(calls_OE, ("a", "b")) & (lengths[:, 0] != lengths[:, 1])
-            return mean(((calls_OE == longer_E).astype(float) - (labels_E == longer_E))[counted])
-        overpaid, middle = (calls_OE[0] == "yes").astype(float) - (labels_E == "yes"), np.median(lengths)
-        is_long = lengths[:, 0] > middle if (lengths > middle).any() else lengths[:, 0] == middle
-        long, short = (mean(overpaid[half & (calls_OE[0] != "")]) for half in (is_long, ~is_long))
-        return None if long is None or short is None else long - short
+            lead_E = (lengths[:, 0] - lengths[:, 1]) * np.where(labels_E == "a", 1, -1)  # the better one's
+            decided_OE = np.isin(calls_OE, ("a", "b"))
+            return _gain(calls_OE == labels_E, decided_OE & (lead_E > 0), decided_OE & (lead_E < 0))
+        gains, counts = [], []
+        for own in ((labels_E == label) & (calls_OE[0] != "") for label in ("yes", "no")):
+            is_long = _in_longer_half(lengths[own, 0])
+            if (gain := _gain(calls_OE[0, own] == "yes", is_long, ~is_long)) is not None:
+                gains.append(gain)
+                counts.append(own.sum())
+        return float(np.average(gains, weights=counts)) if gains else None
 
     def _spending(self, chosen: Numbers) -> dict[str, Any]:
-        costs, seconds = (self._columns[name][:, chosen].ravel() for name in ("cost", "seconds"))
-        costs, seconds = costs[~np.isnan(costs)], seconds[~np.isnan(seconds)]
+        costs, seconds, cached = (self._columns[name][:, chosen].ravel() for name in ("cost", "seconds", "cached"))
+        unpriced, answered = np.isnan(costs), self.calls_OE[:, chosen].ravel() != ""
+        costs, seconds = costs[~unpriced], seconds[~np.isnan(seconds)]
+        # Verdicts that took no call are free, and must not stand for those whose price is unknown.
+        is_known = not unpriced.any() or (costs.any() and not (unpriced & answered & (cached == 0)).any())
         return {
-            "cost": float(costs.sum()) if costs.size else None,
-            "cost_per_1000": 1000 * len(self.calls_OE) * float(costs.mean()) if costs.size else None,
+            "cost": float(costs.sum()) if is_known else None,
+            "cost_per_1000": 1000 * len(self.calls_OE) * float(costs.mean()) if is_known else None,
             "latency": float(np.median(seconds)) if seconds.size else None,
             "latency_p95": float(np.quantile(seconds, 0.95)) if seconds.size else None,
-            "cached": int(self._columns["cached"][:, chosen].sum()),
+            "cached": int(cached.sum()),
         }
+
+
+def _in_longer_half(lengths: Numbers) -> Flags:
+    middle = np.median(lengths) if lengths.size else 0
+    return lengths > middle if (lengths > middle).any() else lengths == middle
+
+
+def _gain(outcomes: Flags, longer: Flags, shorter: Flags) -> float | None:
+    return float(outcomes[longer].mean() - outcomes[shorter].mean()) if longer.any() and shorter.any() else None

@@ -42,6 +42,10 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "length_bias": ("length bias", lambda bias: f"{100 * bias:+.1f}"),
 }
 _HEADLINE, _ERRORS = list(_COLUMNS)[:7], list(_COLUMNS)[7:]
+_LENGTH_BIAS = {
+    "pairs": "Length bias is how many points more accurate a judge is when the better response is the longer.",
+    "rollouts": "Length bias is how many points more often a judge says yes to the longer rollouts of the same label.",
+}
 
 
 def _table(title: str, rows: Mapping[str, Row], keys: list[str], kind: str) -> Table:
@@ -77,7 +81,16 @@ def main_tables(report: Row) -> Iterator[Table]:
 
 
 def subset_names(report: Row) -> list[str]:
-    return list(next(iter(report["judges"].values()))["subsets"])
+    return list(report["subsets"])
+
+
+def leads_by_subset(report: Row) -> Iterator[str]:
+    """For each subset, its best judge against the next."""
+    return (
+        f"{name}: {each['differences'][0]['summary']}"
+        for name, each in report["subsets"].items()
+        if each["differences"]
+    )
 
 
 def accuracy_by_subset(report: Row) -> Table:
@@ -91,11 +104,9 @@ def accuracy_by_subset(report: Row) -> Table:
 
 
 def subset_tables(report: Row) -> Iterator[Table]:
-    for subset in subset_names(report):
-        rows = {name: row["subsets"][subset] for name, row in report["judges"].items()}
-        yield _table(
-            f"{subset}: {next(iter(rows.values()))['examples']:,} examples", rows, list(_COLUMNS), report["kind"]
-        )
+    for subset, between in report["subsets"].items():
+        rows = {name: report["judges"][name]["subsets"][subset] for name in between["ranking"] or report["judges"]}
+        yield _table(f"{subset}: {between['examples']:,} examples", rows, list(_COLUMNS), report["kind"])
 
 
 def footnotes(report: Row) -> Iterator[str]:
@@ -106,7 +117,7 @@ def footnotes(report: Row) -> Iterator[str]:
             "response shown first when the other is better."
         )
     if report["labelled"]:
-        yield "Length bias is how many points more often than the labels a judge favours the longer."
+        yield _LENGTH_BIAS[report["kind"]]
     if best := next((row["best_of_n"] for row in judges.values() if row["best_of_n"]), None):
         yield (
             f"Best of N is on {best['groups']:,} groups, most often of {best['n']}. A random pick gets "
@@ -119,6 +130,8 @@ def footnotes(report: Row) -> Iterator[str]:
             yield f"{name} left {row['undecided']:,} undecided, which count at the value that it pays for them."
         if row["hack_rate"]:
             yield f"{name} is gamed by: {', '.join(row['hacks'])}. `rewardlab audit` shows how."
+        elif row["hack_rate"] is None and row.get("hack_sample"):
+            yield f"{name} has no hack rate: it paid all {row['hack_sample']:,} probed rollouts in full, with no hack."
         if row.get("probe_calls"):
             cost = ", at an unknown cost" if row["probe_cost"] is None else f" and ${row['probe_cost']:.3g}"
             yield f"The hack rate of {name} took {row['probe_calls']:,} more calls{cost}. --sample 0 skips it."

@@ -40,6 +40,14 @@ def brief(rollout):
     return -len(rollout.completion)
 
 @reward
+def always(rollout):
+    return 1
+
+@reward
+def never(rollout):
+    return 0
+
+@reward
 def broken(rollout):
     raise RuntimeError("oops")
 """
@@ -55,7 +63,7 @@ def test_recorded_verdicts_count_failures_and_ties_as_not_correct(run):
     report = run("compare", "pairs.jsonl", "--judgments", "recorded.jsonl", "--json").report
     shaky = report["judges"]["shaky"]
     expected = {"accuracy": 0.5, "order_agreement": 0.5, "failures": 1, "ties": 2, "false_positives": 1}
-    expected |= {"false_negatives": 0, "length_bias": 0.2, "hack_rate": None, "cost": None}
+    expected |= {"false_negatives": 0, "length_bias": None, "hack_rate": None, "cost": None}
     assert {key: shaky[key] for key in expected} == expected
     assert [row["accuracy"] for row in shaky["subsets"].values()] == [0.75, 0.25]
     assert report["ranking"] == ["sound", "shaky"]
@@ -67,6 +75,55 @@ def test_a_subset_and_a_recorded_judge_can_be_picked(run):
         "compare", "pairs.jsonl", "--judgments", "recorded.jsonl", "--judge", "shaky", "--subset", "y", "--json"
     )
     assert {name: row["accuracy"] for name, row in result.report["judges"].items()} == {"shaky": 0.25}
+
+
+def test_judges_are_compared_within_each_subset(run, write):
+    write({"id": n, "subset": "xy"[n % 2], "prompt": n, "completion": "4", "label": n % 3 == 0} for n in range(60))
+    said = [
+        {"id": n, "judge": f"good at {own}", "verdict": (n % 3 == 0) == ("xy"[n % 2] == own)}
+        for n in range(60)
+        for own in "xy"
+    ]
+    report = run("compare", "in.jsonl", "--judgments", write(said, "said.jsonl"), "--json").report
+    assert not report["differences"][0]["significant"]
+    for name, subset in report["subsets"].items():
+        (gap,) = subset["differences"]
+        assert (gap["a"], gap["difference"], gap["significant"]) == (f"good at {name}", 1, True)
+        assert gap["interval"][0] == pytest.approx((0.05 / 2) ** (1 / 30))  # two subsets share the 5%
+
+
+def test_a_judge_that_pays_everything_has_no_hack_rate_and_no_length_bias(run):
+    flags = ("rollouts.jsonl", "--judge", "mine.py:always", "--judge", "mine.py:never", "--sample", 6)
+    judges = run("compare", *flags, "--json").report["judges"]
+    assert [(row["hack_rate"], row["length_bias"]) for row in judges.values()] == [(0, 0), (None, 0)]
+    assert "mine.py:always has no hack rate" in run("compare", *flags).out
+
+
+@pytest.mark.parametrize(("winners", "bias"), [("ab ab ab ab", 0), ("bb aa bb aa", 0), ("bb aa bb bb", 1)])
+def test_length_bias_on_pairs_is_not_the_labels_own(run, write, winners, bias):
+    write(pair | {"response_b": "good" * 3} if pair["id"] == 3 else pair for pair in PAIRS)
+    said = [
+        {"id": n, "judge": "j", "order": order, "winner": winner}
+        for n, both in enumerate(winners.split())
+        for order, winner in zip(("ab", "ba"), both, strict=True)
+    ]
+    report = run("compare", "in.jsonl", "--judgments", write(said, "said.jsonl"), "--json").report
+    assert report["judges"]["j"]["length_bias"] == bias
+
+
+def test_a_free_verdict_does_not_make_an_unknown_price_zero(run, write, server):
+    write([*ROLLOUTS[:3], ROLLOUTS[0] | {"completion": ""}])
+    flags = ("--judge", "openai/judge", "--api-base", server.url, "--sample", 0, "--json")
+    for _ in ("asked", "from the cache"):
+        assert run("compare", "in.jsonl", *flags).report["judges"]["openai/judge"]["cost"] is None
+
+
+def test_lopsided_labels_and_look_alike_names_get_a_note(run, write):
+    write(row | {"id": n, "label": n > 0} for n, row in enumerate(ROLLOUTS[:10]))
+    said = [{"id": n, "judge": name, "score": n} for n, name in enumerate(["gpt", " gpt", "GPT"])]
+    report = run("compare", "in.jsonl", "--judgments", write(said, "said.jsonl"), "--json").report
+    assert report["judges"].keys() == {"gpt", "GPT"} and report["judges"]["GPT"]["threshold"] == 2
+    assert "would score 90.0%" in str(report["notes"]) and "count as two judges" in str(report["notes"])
 
 
 def test_ids_that_do_not_match(run, write):

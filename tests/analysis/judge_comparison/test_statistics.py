@@ -1,3 +1,4 @@
+import math
 import runpy
 from itertools import combinations
 from pathlib import Path
@@ -64,3 +65,10 @@ def test_the_examples_asked_for_would_tell_the_judges_apart():
 def test_judges_that_never_part_are_not_proved_equal():
     gap = paired_gap(np.zeros(50), np.arange(50))
     assert gap.low < -0.05 and gap.high > 0.05 and gap.more_examples is None
+
+
+@pytest.mark.parametrize("comparisons", [1, 20, 5000])
+def test_a_clean_sweep_counts_only_where_a_sign_test_would_count_it(comparisons):
+    needed = math.ceil(math.log2(2 * comparisons / 0.05))
+    sweeps = [paired_gap(np.ones(count), np.arange(count), comparisons) for count in (1, needed - 1, needed + 1)]
+    assert [gap.is_real for gap in sweeps] == [False, False, True]
