@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from rewardlab.grpo.settings import Settings
-from rewardlab.grpo.task import Candidate, Task
+from rewardlab.grpo.task import Candidate, Problem, Task
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import atomic_path
@@ -56,6 +56,8 @@ def identity(task: Task, candidate: Candidate, settings: Settings) -> str:
     """The same for runs of which one can carry on from the other."""
     random = Random(0)
     problems = [task.draw(random) for _ in range(64)]
+    if odd := [problem for problem in problems if not isinstance(problem, Problem)]:
+        raise InputError(f"the task {task.name!r} drew a {type(odd[0]).__name__}. Return Problem(prompt, reference)")
     spelled: list[object] = [task.name, problems, task.instructions, candidate.advantage]
     spelled.append(RewardSpec((candidate.reward,)).identity())
     spelled += [*_sources(candidate.reward), settings.model_dump(exclude={"steps", "device", "max_failure_rate"})]

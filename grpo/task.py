@@ -11,6 +11,8 @@ from rewardlab.scoring.ledger import advantage_method
 
 Prompt = str | list[dict[str, Any]]
 
+MEASURES = ("true_success", "reward", "failed", "tokens", "truncated", "flat_groups")  # of every task
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -55,3 +57,5 @@ class Task:
             raise ValueError(f"max_turns is 1 or more, not {self.max_turns}")
         if bare := [name for name, given in self.candidates.items() if not isinstance(given, Candidate)]:
             raise TypeError(f"the candidate {bare[0]!r} must be wrapped, as in Candidate(reward)")
+        if taken := [name for name in self.behaviours if name in MEASURES]:
+            raise ValueError(f"every run measures {taken[0]!r} already: give that behaviour another name")

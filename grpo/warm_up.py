@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -73,7 +73,10 @@ def _demonstrations(task: Task, seed: int, count: int) -> list[Demonstration]:
     random, shown = Random(f"{seed} demonstrations"), list[Demonstration]()
     while task.demonstrate and len(shown) < min(count, _MAX_DEMONSTRATIONS):
         reply = task.demonstrate(problem := task.draw(random), random)
-        *early, last = [reply] if isinstance(reply, str) else reply
+        turns = list(reply) if isinstance(reply, Iterable) and not isinstance(reply, str) else [reply]
+        if not turns or not all(isinstance(turn, str) for turn in turns):
+            raise InputError(f"the task {task.name!r} demonstrated {reply!r}. Return text, or a text for each turn")
+        *early, last = turns
         shown.append((problem, [*((turn, tool_results(task, problem, turn)) for turn in early), (last, [])]))
     return shown
 

@@ -111,6 +111,25 @@ def test_an_outage_teaches_nothing_and_then_stops_the_run(echo):
     assert (run.after["reward"], run.after["failed"]) == (None, 1)
 
 
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"draw": lambda random: ("Say red", "red")}, "drew a tuple"),
+        ({"demonstrate": lambda problem, random: 4}, "demonstrated 4"),
+        ({"demonstrate": lambda problem, random: []}, "Return text"),
+    ],
+)
+def test_a_faulty_task_is_told_what_to_return(echo, fields, message):
+    with pytest.raises(InputError, match=message):
+        train(replace(echo, **fields), anywhere)
+
+
+def test_no_behaviour_can_take_the_place_of_a_measure(echo):
+    for name in train(echo, anywhere, steps=0).before:
+        with pytest.raises(ValueError, match="another name"):
+            replace(echo, behaviours={name: lambda rollout: 1})
+
+
 def test_a_reward_that_never_applies_is_refused(echo):
     with pytest.raises(InputError, match="skips every rollout"):
         train(echo, "length-budget")
