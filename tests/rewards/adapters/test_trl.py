@@ -254,6 +254,21 @@ def test_a_trl_that_works_differently_is_refused(train, spy, monkeypatch, method
         train(adapters.PerTurnGRPOTrainer, spy, script=[[text + END for text in ("12", "34", "56", "78")]])
 
 
+def test_the_per_turn_trainer_evaluates_and_masks_truncated_completions(train, spy, seen):
+    from datasets import Dataset
+
+    config = {"eval_strategy": "steps", "eval_steps": 1, "per_device_eval_batch_size": 2, "num_generations_eval": 2}
+    run = train(
+        adapters.PerTurnGRPOTrainer,
+        spy,
+        script=[["1" + END, "0" + END, "0" + END, "0 and so"], ["3" + END, "1" + END]],
+        config=config | {"mask_truncated_completions": True},
+        eval_dataset=Dataset.from_list([{"prompt": "1 + 2?", "answer": "3"}]),
+    )
+    assert run.moved
+    assert run.batches[1]["advantages"][:, 0].tolist() == pytest.approx(advantages.grpo([3, 1]))
+
+
 def test_an_older_trl_or_one_without_our_hooks_is_refused_before_a_model_loads(spy, monkeypatch):
     import trl
 
