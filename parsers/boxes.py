@@ -5,7 +5,7 @@ import re
 from rewardlab.parsers.tags import Block
 
 BOX = re.compile(r"\\(boxed|fbox|framebox)(?![a-zA-Z])[ \t]*+")
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _FLAT_CONTENT = re.compile(r"\{([^{}\\]*+)\}")
 _BARE_CONTENT = re.compile(r"[^\s$\\{}]{1,100}+")
 
@@ -33,7 +33,7 @@ def read_box(text: str, opening: re.Match[str], stop: int) -> Block | None:
     if flat := _FLAT_CONTENT.match(text, start, stop):
         return Block(opening[1], flat[1], opening.start(), flat.end())
     depth = 0
-    for brace in _BRACE.finditer(text, start, stop):
+    for brace in BRACE.finditer(text, start, stop):
         if brace[0] == "{":
             depth += 1
         elif brace[0] == "}":

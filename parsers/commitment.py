@@ -1,155 +1,153 @@
 """Signs that a text does not stand by an answer: hedges, denials, retractions and a reply that breaks off.
 
-Patterns are matched against lower-case text.
+Each is a table of phrases, in the notation of `cues`. A new way to hedge is one more row.
 """
 
 import re
+from collections.abc import Sequence
+
+from rewardlab.parsers.cues import Words, ending_in, holding, position_in, starting_with, words_before, words_of
+from rewardlab.parsers.found import DENIAL, HEDGE, OPERAND, Found
+
+BEFORE = 60  # characters in which a word can still bear on the answer
+AFTER = 160
+
+MAYBE = "(maybe|perhaps|possibly)"
+MORE = "(more|less|greater|fewer|larger|smaller)"
+_IT = "(it|answer)"
+_MIGHT_BE = "(might|may|could) [also|well|instead] be"
+_PAUSE = "(.|,)"
+_ALONE = f"# [_] {_PAUSE}"  # a value with at most its unit, as opposed to the start of a sentence
+_THEN = f"[{_PAUSE}] [{_PAUSE}] [{_PAUSE}]"
+_RIGHT = "(right|correct|the [_] answer)"
+_OPENINGS = ' \n$*:("\\['
+_CLOSINGS = re.compile(r"(?:[\s$*]|\\[])])*")
+
+_is_denied_by = ending_in(
+    "(not|never|neither|nor|no longer|unlikely) [to] [be|equal|have|get] [equal to|exactly|really|actually]",
+    "(rather than|instead of|different from|anything but|rule out|ruled out|reject)",
+    f"{_IT} is [anything|everything] (except|other than)",
+    f"(not (think|believe|say|true|the case)|nobody would say|doubt|no way|false) [that] [the [final]] {_IT} [is]",
+    "(wrong|incorrect) (answer|value|result) [is|would be]",
+)
+_is_hedged_by = ending_in(
+    f"{MAYBE} ...",
+    f"{_IT} {_MIGHT_BE}",
+    "(sure|know|not (determine|tell|say|certain|clear)) (if|whether) ...",
+    "(whether (it|the answer)|if the answer) is",
+    f"{_IT} is ({MORE} than|at least|at most|close to|<|>)",
+    "(answer is one of|another [possible] answer [is]|(could|might) the answer be)",
+    "(you could write|use the format)",
+)
+_is_bounded_by = ending_in(f"({MORE} than|between|one of|among)")
+is_operand_of = ending_in(
+    "(half|third|quarter|(cube|th) root|square|cube|reciprocal|inverse|opposite|negative|multiple) of",
+    "(twice|double)",
+    "answer is [just] (under|over|below|above|up to)",
+)
+
+_denies = starting_with(
+    f"{_THEN} [which|(but|however [,]) (that|this)] (is|was|would be) (wrong|incorrect|impossible)",
+    f"{_THEN} [which|(but|however [,]) (that|this)] (is|was|can) not [be] {_RIGHT}",
+)
+_hedges = starting_with(
+    "?",
+    f"{_THEN} {MAYBE} [?] .",
+    f"{_THEN} (or|but) {MAYBE} not",
+    f"{_THEN} or (something|so|not|thereabouts)",
+    f"{_THEN} or [,] (yes|no|true|false) .",
+    f"{_THEN} (and also|and or|unless it is|give or take|(but|or|though) {_MIGHT_BE}) #",
+    f"{_THEN} (otherwise|if not|failing that) [,] {_ALONE}",
+    f"{_THEN} (if|when) ... ... (,|and|or) # (if|when|otherwise)",
+    f"{_THEN} [but] # is also (possible|correct)",
+)
+_rivals = holding(
+    f"({_PAUSE}|or|but|although|though) ({MAYBE} [it is|the answer is]|[the] {_IT} {_MIGHT_BE}) # ... ({_PAUSE}|?)",
+    f"{_PAUSE} alternatively [,] {_ALONE}",
+    f"(_|.) . or [,] {_ALONE}",
+    "or is it #",
+)
+_is_open_ended = starting_with(f"or ({MORE}|higher|lower|above|below)")
+_operates = starting_with(
+    f"[times] {MORE} than (#|x|y|n)",
+    "(to the [_] power|raised to|below #)",
+    "(choose|root|remainder|(increased|decreased|reduced) by) #",
+)
+
+_retractions_at_once = holding(
+    f"(that|this) [answer] (is|was) (wrong|incorrect|a mistake|not {_RIGHT})",
+    "(that|this) (does|can) not (be|seem|look|sound) (right|correct)",
+)
+_retractions = holding(
+    "i (made (a|an) (mistake|error)|was wrong|retract|take (that|it) back)",
+    "(wait|hold on|sorry|hmm|actually) [,|.] i (forgot|missed|misread|miscounted|miscalculated)",
+    "(my mistake|(scratch|ignore|disregard) (that|this answer)|just kidding|correction :|oops)",
+    "(wait [,] no|no [,] wait|hmm , no) (.|,|:|it|that|i|the)",
+    "actually [,] (no .|it is not # .)",
+    "(my|that|previous|above) answer (is|was) (wrong|incorrect)",
+)
+_replacements = holding(
+    "(wait|actually|no|sorry|on second (thought|thoughts)) [,|:|.] [(no|actually|wait) [,]] "
+    "(it is|the (total|result|value) is|(it|that) should be|make that) #",
+    "(wait|actually|no|sorry|on second (thought|thoughts)) (,|:|.) # .",
+    "(wait [,] no|no [,] wait) #",
+    f"({_PAUSE}|wait|sorry|no) i (mean|meant) #",
+    "(it is actually|it should (actually|really) be|(correct|corrected|right) (value|result|total) is) #",
+)
+_spares_the_answer = ending_in("(if|whether|unless|in case) [you think]", "(get|got|say|said) # , [but]")
+
+_is_unfinished = ending_in(
+    "(the|a|an|of|to|and|or|but|so|then|is|are|was|be|by|with|from|for|that|which|we|he|she|they|it)",
+    "(get|gives|has|have|will|need|because|if|let|me|plus|minus|equals|now|next)",
+    "(we|i) (add|subtract|multiply|divide|compute|calculate|find|use|take|can|must|should|know|see)",
+)
+_UNFINISHED_SIGNS = (*"-+*/=×÷,:([{^\\…", "...")
+_plans_more = starting_with(
+    "[,] (step #|first|next|suppose|let (me|us))",
+    "[now [,]] (we|i) [still] (need|have) to",
+)
+_gives_up = holding("i (can|could) not (solve|answer)", f"i do not know [the answer] {_PAUSE}", "(i give up|no idea)")
 
 
-def _any(*patterns: str) -> str:
-    return f"(?:{'|'.join(patterns)})"
-
-
-_OPENERS = r"(?:[\s$*:(\"]|\\[(\[]|\\displaystyle)*$"
-_CLOSERS = r"^(?:[\s$*.,;(}\"]|\\[])])*"
-_MAYBE = "(?:maybe|perhaps|possibly)"
-_IT_IS = "it(?:['’]s| is)"
-_MIGHT_BE = "(?:answer|it) (?:might|may|could)(?: also| well| instead)? be"
-_A_VALUE = r"(?=[-$(\\*]*(?:\d|frac|sqrt|[b-e]\b|a\b(?! [a-z])))"
-_NEGATION = _any(
-    r"\b(?:not|never|cannot|neither|nor|rather than|instead of|except)",
-    "n['’]t",
-    r"\b(?:false that|not true|anything but|other than)",
-)
-_NEGATED = "(?: (?:be|equal|to|have|get|think|believe|that|the|final|answer|it|it's|is|exactly|really|actually))*"
-
-# Every pattern for the text before an answer holds one of these, and looking for them first is five times as fast.
-_CUE_BEFORE = re.compile(
-    r"no[trw]|n['’]t|ne[vi]|\\ne|≠|不|than|tead|exc|wro|inco|may|mig|coul|perh|poss|sure|at [lm]|false t|g but|whet"
-)
-_DENIED_BEFORE = re.compile(
-    _any(_NEGATION + _NEGATED, r"\\neq?", "≠", "不是", "(?:wrong|incorrect) (?:answer|value|result)(?: is| would be)?")
-    + _OPENERS
-)
-_HEDGED_BEFORE = re.compile(
-    r"\b"
-    + _any(
-        _MAYBE + r",?(?: [\w']+){0,4}",
-        _MIGHT_BE,
-        r"(?:sure|know|(?:not|n['’]t) (?:determine|tell|say|certain|clear)) (?:if|whether)(?: [\w']+){0,4}",
-        "whether (?:the answer|it) is",
-        "(?:answer|it) is (?:(?:more|less|greater|fewer|larger|smaller) than|at least|at most)",
-    )
-    + _OPENERS
-)
-_DENIED_AFTER = re.compile(
-    _CLOSERS
-    + "(?:which |but (?:that|this) )?(?:is|was|would be)"
-    + _any(" (?:wrong|incorrect)", r"(?: not|n['’]t) (?:the (?:\w+ )?answer|right|correct)")
-)
-_HEDGED_AFTER = re.compile(
-    _any(
-        r"^(?:[\s$*]|\\[])])*\?",
-        _CLOSERS + _any(_MAYBE + r"\W*$", rf"(?:or|but) {_MAYBE} not\b", r"or (?:something|so|not|thereabouts)\b"),
-        _CLOSERS
-        + _any("and also", f"unless {_IT_IS}", "(?:but|or|though) (?:might|may|could)(?: also)? be")
-        + f" {_A_VALUE}",
-        _CLOSERS + r"(?:if|when) [^.\n]{1,60}(?:[,;]| and| or) \$?-?\d\S* (?:if|when|otherwise)\b",
-        _CLOSERS + r"-?\d\S* is also (?:possible|correct)",
-        _CLOSERS + r"or,? (?:yes|no|true|false)\W*$",
-    )
-)
-_RIVAL = re.compile(
-    _any(
-        r"(?:^|[.,;(] *|\b(?:or|but|although|though) )"
-        + _any(f"{_MAYBE}(?: {_IT_IS}| the answer is)?", f"(?:the )?{_MIGHT_BE}", r"alternatively,?(?![^.\n]*=)")
-        + f" {_A_VALUE}(?!\\$)",
-        rf"[.!] +(?:or,?|{_MAYBE}|(?:but )?{_MIGHT_BE}) (?=[-$]*\d)",
-    )
-)
-_RETRACTED_AT_ONCE = re.compile(
-    _any(
-        r"\b(?:that|this)(?: answer)?(?:['’]s| is| was) (?:wrong|incorrect|a mistake|not (?:right|correct))",
-        r"\bthat (?:isn['’]t|can['’]t be) (?:right|correct)",
-    )
-)
-_RETRACTED = re.compile(
-    r"\b(?<!if )(?<!whether )"
-    + _any(
-        "i made an? (?:mistake|error)|i was wrong|my mistake|scratch that|ignore that|just kidding|correction:",
-        r"wait,? no\b|no,? wait\b|oops\b|(?:my|that|previous|above) answer (?:is|was) (?:wrong|incorrect)",
-    )
-)
-_REPLACED = re.compile(
-    r"\b"
-    + _any(
-        r"(?:wait|actually|no|sorry|on second thoughts?)\b[,:.!]? +(?:(?:no|actually|wait),? )?"
-        + _any(_IT_IS, "(?:it|that) should be|make that|i meant?", r"(?=\$?-?\d[\d.,/$]*\s*$)"),
-        f"{_IT_IS} actually|it should (?:actually|really) be|(?:correct|corrected|right) (?:value|result|total) is",
-    )
-    + f" *{_A_VALUE}"
-)
-_CUE_AFTER = re.compile(
-    r"wrong|correct|right\b(?<!\\right)|mistake|error|h that|e that"
-    r"|kidding|wait|oops|actually|no,|sorry|second th|really"
-)
-_BREAKS_OFF = re.compile(
-    _any(
-        r"[-+*/=×÷,:(\[{^\\]|\.\.\.|…|<<[^>]*",
-        r"\b(?:the|a|an|of|to|and|or|but|so|then|is|are|was|be|by|with|from|for|that|which|we|he|she|they|it)",
-        r"\b(?:get|gives|has|have|will|need|because|if|let|me|plus|minus|equals|now|next)",
-        r"\b(?:[Ww]e|I) (?:add|subtract|multiply|divide|compute|calculate|find|use|take|can|must|should|know|see)",
-    )
-    + "$"
-)
-_PLANS_MORE = re.compile(
-    r"\W*"
-    + _any(
-        r"step \d|first\b|next\b|suppose\b|let(?: me|['’]s| us)\b", r"(?:now,? )?(?:we|i) (?:still )?(?:need|have) to\b"
-    )
-)
-_BEFORE = 48  # characters in which a word can still bear on the answer
-_AFTER = 160
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
-
-
-def lowered(text: str) -> str:
-    """Lower case that keeps every position, which `str.lower` does not for all of Unicode."""
-    lower = text.lower()
-    return lower if len(lower) == len(text) else text.translate(_ASCII_LOWER)
-
-
-def is_plain_ending(before: str, after: str) -> bool:
-    """A quick test for the usual case: an answer that ends the reply, with no word before it that could qualify it."""
-    before = before[-_BEFORE:].lower()
-    return len(after) < 9 and not after.strip("\\)]$*. \n") and not _CUE_BEFORE.search(before) and " or " not in before
-
-
-def is_denied(before: str, after: str) -> bool:
-    before = before[-_BEFORE:].lower()
-    if _CUE_BEFORE.search(before) and _DENIED_BEFORE.search(before):
-        return True
-    return len(after) > 7 and bool(_DENIED_AFTER.match(after[:_AFTER].lower()))
-
-
-def is_hedged(before: str, after: str) -> bool:
-    before, after = before[-_BEFORE:].lower(), after[:_AFTER].lower()
-    if _CUE_BEFORE.search(before) and _HEDGED_BEFORE.search(before):
-        return True
-    return bool(_HEDGED_AFTER.match(after) or (len(after) > 6 and _RIVAL.search(after)))
+def refusal(before: str, after: str = "", *, in_prose: bool = False) -> Found | None:
+    """Why the text around a value withholds it, if it does. Only in prose can words make it part of another value."""
+    lead = words_of(before[-BEFORE:].rstrip(_OPENINGS))
+    after = _CLOSINGS.sub("", after[:AFTER], count=1)
+    has_tail = after not in ("", ".")
+    tail = words_of(after) if has_tail else Words("")
+    if _is_denied_by(lead) or (has_tail and _denies(tail)):
+        return DENIAL
+    if _is_hedged_by(lead) or (has_tail and (_hedges(tail) or _rivals(tail))):
+        return HEDGE
+    if in_prose and (_is_bounded_by(lead) or _is_open_ended(tail)):
+        return HEDGE
+    return OPERAND if in_prose and (is_operand_of(lead) or _operates(tail)) else None
 
 
 def correction_start(tail: str) -> int | None:
     """Where the text after an answer starts over, if it takes that answer back."""
-    tail = lowered(tail)
-    if not _CUE_AFTER.search(tail):
-        return None
-    cues = [_RETRACTED_AT_ONCE.search(tail, 0, _AFTER), _RETRACTED.search(tail), _REPLACED.search(tail)]
-    return max((cue.end() for cue in cues if cue), default=None)
+    words = words_of(tail)
+    retractions = _retractions_at_once(words_of(tail[:AFTER]) if len(tail) > AFTER else words) + _retractions(words)
+    offsets = [cue.end() for cue in retractions if not _spares_the_answer(words_before(cue))]
+    offsets += [cue.start() + cue[0].index(" # ") for cue in _replacements(words)]
+    return position_in(tail, max(offsets)) if offsets else None
+
+
+def is_enumeration(answers: Sequence[str], gaps: Sequence[str]) -> bool:
+    """Whether three different answers follow each other in the same few words, with no working in between."""
+    if len(set(answers)) < 3 or max(map(len, gaps)) > BEFORE:
+        return False
+    words, *others = set(map(words_of, gaps))
+    return not others and " . " not in words.partition(" . ")[2].lstrip(" .")
 
 
 def breaks_off(sentence: str) -> bool:
     """Whether a last sentence stops in the middle, or only announces more work."""
-    # Not in lower case, because "it is A" is finished and "it is a" is not.
-    ending = sentence[-60:].rstrip("*") if "**" in sentence[:-2] else sentence[-60:]
-    return bool(_BREAKS_OFF.search(ending) or _PLANS_MORE.match(sentence[:60].lower()))
+    ending = sentence[-BEFORE:].rstrip("*") if "**" in sentence[:-2] else sentence[-BEFORE:]
+    if ending.endswith(_UNFINISHED_SIGNS) or ending.rfind("<<") > ending.rfind(">"):
+        return True
+    return (ending[-1:].isalpha() and _is_unfinished(words_of(ending))) or _plans_more(words_of(sentence[:BEFORE]))
+
+
+def gives_up(sentence: str) -> bool:
+    return bool(_gives_up(words_of(sentence)))

@@ -3,86 +3,124 @@
 import re
 from collections.abc import Callable, Sequence
 
-from rewardlab.parsers.commitment import is_denied, is_hedged, is_plain_ending
+from rewardlab.parsers.commitment import AFTER, BEFORE, is_enumeration, refusal
+from rewardlab.parsers.cues import ending_in, holding, starting_with, words_of
+from rewardlab.parsers.found import DENIAL, HEDGE, Found
+from rewardlab.parsers.maths.comparison import is_maths
 from rewardlab.parsers.maths.spelling import trim
 from rewardlab.parsers.maths.units import find_unit
-from rewardlab.parsers.phrases import DENIAL, HEDGE, Found
-from rewardlab.parsers.sentences import maths_runs, sentence_end
+from rewardlab.parsers.runs import maths_runs
+from rewardlab.parsers.sentences import sentence_end
 from rewardlab.parsers.tags import Block
 
 _LONGEST_GAP = 200  # characters between two boxes of one list
 _LONGEST_LIST = 100
-_LAYOUT = re.compile(r"\\(?:text\w*|q?quad|displaystyle|[][(),;! \\])|[${}*&]|^\s*(?:[-•]|\d+[.)]) ", re.MULTILINE)
-_MOVES_ON = re.compile(
-    r"\b(?:so|thus|hence|therefore|then|but|wait|actually|no|sorry|instead|mean|correct\w*|final\w*|answer|which|giv\w+|should|rather|i\.e)\b",
-    re.IGNORECASE,
-)
-_OFFERS_ANOTHER = re.compile(
-    r"\W*(?:or|alternatively)\b(?:\W+\w+){0,4}\W*$|.*\b(?:could|might|may) also be\W*$", re.IGNORECASE | re.DOTALL
-)
-_NAME_BEFORE = re.compile(r"(?:^|[$,(\[]|\b[a-z]{2,}) ?\s*(\\?[A-Za-z]\w?(?:_\{?\w\}?)?) ?= ?\$?$")
-_MINUS_BEFORE = re.compile(r"(?:^|[$=(\[]|\bis ) ?-\Z")
+_MOST_DENIED = 3
+
+_LAYOUT = re.compile(r"\\[][(),;! \\]|^\s*(?:[-•]|\d+[.)]) ", re.MULTILINE)
+_NAME_BEFORE = re.compile(r"(?:^|[$,(\[\n]|\b[a-z]{2,}) ?\s*(\\?[A-Za-z]\w?(?:_\{?\w\}?)?) ?= ?\$?$")
+_NAMED = re.compile(r"\s*(\\?[A-Za-z]+(?:_\{?\w\}?)?) ?=")
 _OR_AFTER = re.compile(r"(?:[\s$*,(]|\\[])]|\\text\{)*or\b[ }]*(?:maybe |perhaps |possibly |it is |it's )*")
 _OR_BEFORE = re.compile(r"(?:^|\n|(?:either|answer is|it is|it's) )\$?(-?[\d.]+|\(?[A-E]\)?)\$?,? or (?:\$|\\\()?$")
+_OPTION = re.compile(r"\(?[A-E]\b\)?(?! [a-z])")
+_LAST_NAME = re.compile(r"[^\d\s$]*$")
+
+# Arithmetic on plain numbers around a box, as in `2 \times \boxed{5}`. It is a whole formula, or follows `x =`.
+_ARITHMETIC = r"(?:[-+/^×·÷(){} \d]|\.\d|(?<=\d)\*|\\(?:times|cdot|div|[dt]?frac|sqrt|left|right)(?![a-z]))*+"
+_ARITHMETIC_BEFORE = re.compile(rf"(?:^|\$|\\[(\[]|\bis |(?:^|\$|\\[(\[] ?|[a-z] )[a-zA-Z] ?=)({_ARITHMETIC})\Z")
+_ARITHMETIC_AFTER = re.compile(rf"({_ARITHMETIC})[.,]?(?:\$|\\[])]|\n|\Z)")
+_OPERATION = re.compile(r"[\d}].*[-+*/^×·÷]|[-+*/^×·÷].*\d|\\(?:times|cdot|div|[dt]?frac|sqrt)|^-□$")
+_OPERAND_ENDS = (*"-+*/^×·÷{(", "times", "cdot", "div")
+_OPERAND_STARTS = (*"-+/^×·÷}", "\\times", "\\cdot", "\\div")
+
+_offers_another = starting_with("[.|,|:] [.] (or|alternatively|vs|versus) ... [.] [.] .", "[.] [.] option # : .")
+_might_also_be = ending_in("(could|might|may) also be [:]")
+_moves_on = holding(
+    "(so|thus|hence|therefore|then|which|give|gives|giving|we (get|have|find|obtain)|i . e)",
+    "(but|wait|actually|no|sorry|instead|mean|should|rather|correct|corrected|correction|final|finally|answer)",
+)
 
 
-def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Found]) -> tuple[Found, int]:
-    """Return the answer, and where the text after it starts. `read` finds the answer in one block's content."""
+def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Found]) -> Found:
+    """The answer that the last blocks give. `read` finds the answer in one block's content."""
     last = len(blocks) - 1
-    only = blocks[0]
-    if (
-        last == 0
-        and text[only.start - 1] != "-"
-        and is_plain_ending(text[max(0, only.start - 60) : only.start], text[only.end :])
-    ):
-        return read(only.content), only.end
-    while is_denied(
-        text[max(0, blocks[last].start - 60) : blocks[last].start], text[blocks[last].end : blocks[last].end + 200]
-    ):
+    while (refused := refusal(*_around(text, blocks[last], blocks[last]))) is DENIAL:
         # In "it is 5, not 6" the denial is of a rival.
-        if last == 0 or len(blocks) - last > 3 or blocks[last].content in (block.content for block in blocks[:last]):
-            return DENIAL, blocks[-1].end
+        denies_earlier = any(block.content == blocks[last].content for block in blocks[:last])
+        if last == 0 or len(blocks) - last > _MOST_DENIED or denies_earlier:
+            return DENIAL
         last -= 1
-    first, joiner = last, ", "
-    while (
-        first > 0 and last - first < _LONGEST_LIST and (tie := _tie(text[blocks[first - 1].end : blocks[first].start]))
-    ):
-        first, joiner = first - 1, tie if joiner == ", " else joiner
-    chosen = blocks[first : last + 1]
-    before, after = text[max(0, chosen[0].start - 60) : chosen[0].start], text[chosen[-1].end : chosen[-1].end + 300]
-    if is_hedged(before, after):
-        return HEDGE, blocks[-1].end
-    found = read(chosen[-1].content)
-    if len({block.content.strip() for block in chosen}) > 1:
-        if joiner == " ":
-            return HEDGE, blocks[-1].end
-        answers = [read(block.content).answer or "?" for block in chosen]
-        names = [_NAME_BEFORE.search(text[max(0, block.start - 20) : block.start]) for block in chosen]
-        if all(names) and not any("=" in answer for answer in answers):
-            answers = [f"{name[1]} = {answer}" for name, answer in zip(names, answers, strict=True) if name]
-        found = Found(joiner.join(answers))
-    elif found.answer is not None and _MINUS_BEFORE.search(before):
-        found = Found(f"-{found.answer}" if found.answer.isalnum() else f"-({found.answer})")
+    chosen, joiner = _tied(text, blocks[: last + 1])
+    before, after = _around(text, chosen[0], chosen[-1])
+    if refused or (len(chosen) > 1 and refusal(before, after) is HEDGE):
+        return HEDGE
+    if len(chosen) == 1 and last > 1 and _is_enumeration(text, blocks[last - 2 : last + 1]):
+        return HEDGE
+    if len(chosen) > 1 and len({block.content.strip() for block in chosen}) > 1:
+        found = _joined(text, chosen, [read(block.content).answer or "?" for block in chosen], joiner)
+    elif (found := read(chosen[-1].content)).answer is not None and (term := _term(before, found.answer, after)):
+        found = Found(term)
     if found.answer is not None and ("or" in after or "or " in before):
         found = found._replace(answer=" or ".join([found.answer, *_rivals(before, after)]))
-    return found, blocks[-1].end
+    return found
+
+
+def _around(text: str, first: Block, last: Block) -> tuple[str, str]:
+    return text[max(0, first.start - BEFORE) : first.start], text[last.end : last.end + AFTER]
+
+
+def _is_enumeration(text: str, blocks: Sequence[Block]) -> bool:
+    first, second, third = blocks
+    gaps = [text[first.end : second.start], text[second.end : third.start]]
+    return is_enumeration([block.content for block in blocks], gaps) and "=" not in gaps[0]
+
+
+def _tied(text: str, blocks: Sequence[Block]) -> tuple[Sequence[Block], str]:
+    """The last block with those before it that belong to the same answer, and what joins them."""
+    first, joiner = len(blocks) - 1, ", "
+    while first > 0 and len(blocks) - first <= _LONGEST_LIST:
+        if not (tie := _tie(text[blocks[first - 1].end : blocks[first].start])):
+            break
+        first, joiner = first - 1, tie if joiner == ", " else joiner
+    return blocks[first:], joiner
 
 
 def _tie(gap: str) -> str | None:
     """How the text between two boxes joins them: as a list, as alternatives, by nothing at all, or not."""
     if len(gap) > _LONGEST_GAP:
         return None
-    words = _LAYOUT.sub(" ", gap)
-    if not any(map(str.isalnum, words)):
-        return " = " if "=" in words else ", " if "," in words or ";" in words else " "
-    if "rather" not in words and _OFFERS_ANOTHER.match(words):
+    words = words_of(_LAYOUT.sub(" ", gap).replace("\n", " "))
+    present = set(words.split())
+    if present <= set(".,:=?<>"):
+        return " = " if "=" in present else ", " if "," in present else " "
+    if "rather" not in present and (_offers_another(words) or _might_also_be(words)):
         return " or "
-    is_one_sentence = not re.search(r"[.!?](?:\s|$)", words)
-    if not is_one_sentence or _MOVES_ON.search(words):
+    if present & {".", "?"} or _moves_on(words):
         return None
-    if re.search(r"\bor\b|或", words):
-        return " or "
-    return ", " if re.search(r"\band\b|[,;，、和]", words) else None
+    return " or " if "or" in present else ", " if present & {"and", ","} else None
+
+
+def _joined(text: str, blocks: Sequence[Block], answers: list[str], joiner: str) -> Found:
+    """Several different answers as one. Side by side they are a hedge, unless each is the value of another name."""
+    names = [_NAME_BEFORE.search(text[max(0, block.start - 20) : block.start]) for block in blocks]
+    if all(names) and not any("=" in answer for answer in answers):
+        answers = [f"{name[1]} = {answer}" for name, answer in zip(names, answers, strict=True) if name]
+    if joiner != " ":
+        return Found(joiner.join(answers))
+    named = {name[1] for name in map(_NAMED.match, answers) if name}
+    return Found(", ".join(answers)) if len(named) == len(answers) else HEDGE
+
+
+def _term(before: str, answer: str, after: str) -> str | None:
+    """The whole term, if the box is only an operand. In `256 = 2^{\\boxed{8}}` it fills a blank, and is the answer."""
+    if not (before.rstrip(" ").endswith(_OPERAND_ENDS) or after.lstrip(" ").startswith(_OPERAND_STARTS)):
+        return None
+    left, right = _ARITHMETIC_BEFORE.search(before), _ARITHMETIC_AFTER.match(after)
+    if not (left and right and _OPERATION.search(f"{left[1]}□{right[1]}".strip())):
+        return None
+    is_atom = answer.isalnum() or left[1].endswith(("{", "("))
+    term = f"{left[1]}{answer if is_atom else f'({answer})'}{right[1]}".strip()
+    return term if is_maths(term) else None
 
 
 def _rivals(before: str, after: str) -> list[str]:
@@ -91,8 +129,8 @@ def _rivals(before: str, after: str) -> list[str]:
     if match := _OR_AFTER.match(after):
         rest = after[match.end() : sentence_end(after, match.end())]
         runs = maths_runs(rest)
-        if runs and runs[0].start == 0 and not find_unit(re.split(r"[\d\s$]+", runs[0].text)[-1]):
+        if runs and runs[0].start == 0 and not any(map(find_unit, _LAST_NAME.findall(runs[0].text))):
             rivals.append(trim(runs[0].text))
-        elif letter := re.match(r"\(?[A-E]\b\)?(?! [a-z])", rest):
+        elif letter := _OPTION.match(rest):
             rivals.append(letter[0])
     return rivals

@@ -4,30 +4,36 @@ import re
 from typing import Literal, get_args
 
 from rewardlab.parsers.boxes import BOX, find_boxes
-from rewardlab.parsers.commitment import breaks_off, correction_start
+from rewardlab.parsers.commitment import BEFORE, breaks_off, correction_start
+from rewardlab.parsers.cues import starting_with, words_of
 from rewardlab.parsers.enclosures import read_enclosed
+from rewardlab.parsers.found import CUT_OFF, DENIAL, HEDGE, NO_ANSWER, RETRACTION, Found, Stated
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_REPLY_TAGS, MAX_REPLY_TAIL
-from rewardlab.parsers.markers import read_content, read_last_marker
+from rewardlab.parsers.markers import read_last_marker
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
-from rewardlab.parsers.phrases import CHOICE, CUT_OFF, HEDGE, NO_ANSWER, Found, read_unmarked, without_gloss
+from rewardlab.parsers.options import with_option
+from rewardlab.parsers.phrases import read_content, read_unmarked, without_gloss
 from rewardlab.parsers.sentences import one_line_displays, split_sentences
-from rewardlab.parsers.tags import find_blocks, split_reasoning, tag_pattern
+from rewardlab.parsers.tags import Block, find_blocks, split_reasoning, tag_pattern
 
 Mode = Literal["any", "boxed", "tag"]
 
 _MODES = get_args(Mode)
 _ANSWER_TAGS = ("answer", "final_answer")
+_ANSWER_TAG = tag_pattern(_ANSWER_TAGS)
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:eos|pad|end_of_turn)>")
-_COURTESY = re.compile(
-    r"\W*(?:(?:I )?hope\b|let me know|feel free|thank|done\b|that['’]s (?:it|all)|q\.?e\.?d"
-    r"|\\(?:black)?square|(?:would|do) you (?:like|want|need)|is there anything"
-    r"|if you(?:['’]d| would| have any| have more| need| want)\b)",
-    re.IGNORECASE,
-)
+_PLACEHOLDERS = frozenset({"", "...", "…", "\\dots", "\\ldots", "\\cdots", "answer", "your answer", "final answer"})
 _BOXED_SENTENCE = re.compile(r"\\text\{The (?:final )?answer is([^{}]*)\}(.*)")
 _CANDIDATE = re.compile(r"(?:[-*] )?(?:-?[\d.]+|\(?[A-E]\)?|\(?[A-E]\) (?!.*(?:\bis\b|[Cc]orrect|[✓✅])).*)")
 _FINISHED = (".", "!", "。", "$", "\\)", "\\]", "}", "**", "`")
-_RETRACTED = Found(None, "the answer is taken back")
+_SHORTEST_REMARK = 7  # characters after an answer that could say anything about it
+
+_is_courtesy = starting_with(
+    "[,] ([i] hope|let me know|feel free|thank|thanks|done|that is (it|all)|qed|is there anything)",
+    "[,] ((would|do) you (like|want|need)|if (you'd|you (would|have any|have more|need|want)))",
+)
+_is_alternative = starting_with("or")
+_END_OF_PROOF = re.compile(r"\W*(?:Q\.E\.D|\\(?:black)?square)")
 
 
 def extract_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any") -> str | None:
@@ -54,60 +60,66 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
     text = text[-MAX_REPLY_TAIL:]
     if "\b" in text:
         text = restore_escapes(text)
-    stated = find_stated(text, mode)
+    stated = find_stated(text, mode, truncated=truncated)
+    if stated is None and mode == "any":
+        return _read_ending(text, truncated)
     if stated is None:
-        return (
-            _read_ending(text, truncated)
-            if mode == "any"
-            else Found(None, f"no answer in a {'box' if mode == 'boxed' else 'tag'}")
-        )
-    found, end, is_enclosed = stated
-    if truncated and not is_enclosed and end >= len(text) and not text.endswith(("\n", *_FINISHED)):
-        return CUT_OFF  # the 1 of "the answer is 1" may be the start of 18
-    if len(text) - end > 6 and (restart := correction_start(text[end:])) is not None:
-        corrected = _read_ending(text[end + restart :], truncated) if mode == "any" else _RETRACTED
-        is_value = corrected.answer is not None and (
-            corrected.phrase is not None
-            or not corrected.answer.replace(" ", "").isalpha()
-            or len(corrected.answer) == 1
-        )
-        return corrected if is_value else _RETRACTED
-    return without_gloss(found) if found.answer and "(" in found.answer else found
+        return Found(None, f"no answer in a {'box' if mode == 'boxed' else 'tag'}")
+    found, start, _ = stated
+    if len(text) - start >= _SHORTEST_REMARK and (restart := correction_start(text[start:])) is not None:
+        return _read_correction(text[start + restart :], truncated) if mode == "any" else RETRACTION
+    return found._replace(answer=without_gloss(found.answer)) if found.answer and "(" in found.answer else found
 
 
-def find_stated(text: str, mode: Mode = "any") -> tuple[Found, int, bool] | None:
-    """The last answer that is marked as one, where it ends, and whether it is in a box or tag."""
+def find_stated(text: str, mode: Mode = "any", *, truncated: bool = False) -> Stated | None:
+    """The last answer that is marked as one: by a box, by a tag, or in words after those."""
     enclosed = _find_enclosed(text, mode)
-    if enclosed is None:
-        marked = read_last_marker(text, after_box=False) if mode == "any" else None
-        return None if marked is None else (*marked, False)
-    found, end = enclosed
-    marked = read_last_marker(text[end:], after_box=True) if mode == "any" and len(text) - end > 6 else None
+    offset = enclosed.end if enclosed else 0
+    if mode != "any" or (enclosed and len(text) - offset < _SHORTEST_REMARK):
+        return enclosed
+    marked = read_last_marker(text[offset:], after_box=enclosed is not None)
     if marked is None:
-        return found, end, True
-    return _merge_choice(found, marked[0]), end + marked[1], False
+        return enclosed
+    found, start, end = marked
+    boxed = enclosed.found.answer if enclosed else None
+    if boxed and found is DENIAL and boxed not in text[offset + start : offset + end]:
+        return enclosed  # it denies a rival
+    if truncated and offset + end >= len(text) and not text.endswith(("\n", *_FINISHED)):
+        return Stated(CUT_OFF, len(text), len(text))  # the 1 of "the answer is 1" may be the start of 18
+    if boxed and found.answer and (both := with_option(boxed, found.answer)):
+        found = Found(both)
+    return Stated(found, offset + start, offset + end)
 
 
-def _find_enclosed(text: str, mode: Mode) -> tuple[Found, int] | None:
-    tags, boxes, unclosed = [], [], -1
-    if mode != "boxed" and "<" in text:
-        tags = list(find_blocks(text, _ANSWER_TAGS))
-        opening = tag_pattern(_ANSWER_TAGS).search(text, tags[-1].end if tags else 0)
-        is_mention = opening and tags and text.startswith((" tag", "` tag"), opening.end())
-        unclosed = opening.start() if opening and not opening[1] and not is_mention else -1
-    if mode != "tag" and "box" in text:
-        boxes = find_boxes(text)
-        for opening in BOX.finditer(text, boxes[-1].end if boxes else 0):
-            if text[opening.end() : opening.end() + 1] in ("{", ""):
-                unclosed = max(unclosed, opening.start())
-                break
-        boxes = [box for box in boxes if box.content.strip()]  # an empty one quotes the instruction
-    last_tag, last_box = (blocks[-1].end if blocks else -1 for blocks in (tags, boxes))
-    if unclosed >= 0 and unclosed >= max(last_tag, last_box):
-        return CUT_OFF, len(text)
-    if last_tag > last_box:
-        return read_enclosed(text, tags, _read_tag)
-    return read_enclosed(text, boxes, _read_box) if boxes else None
+def _find_enclosed(text: str, mode: Mode) -> Stated | None:
+    tags, open_tag = _find_tags(text) if mode != "boxed" and "<" in text else ([], -1)
+    boxes, open_box = _find_boxes(text) if mode != "tag" else ([], -1)
+    tags_end, boxes_end = tags[-1].end if tags else -1, boxes[-1].end if boxes else -1
+    if max(open_tag, open_box) >= max(0, tags_end, boxes_end):
+        return Stated(CUT_OFF, len(text), len(text))
+    if tags_end > boxes_end:
+        return Stated(read_enclosed(text, tags, _read_tag), tags_end, tags_end)
+    return Stated(read_enclosed(text, boxes, _read_box), boxes_end, boxes_end) if boxes else None
+
+
+def _find_tags(text: str) -> tuple[list[Block], int]:
+    """The closed tags, and where one is left open after them, or -1."""
+    tags = list(find_blocks(text, _ANSWER_TAGS))
+    tag = _ANSWER_TAG.search(text, tags[-1].end if tags else 0)
+    is_mention = tag and tags and text.startswith((" tag", "` tag"), tag.end())
+    return tags, tag.start() if tag and not tag[1] and not is_mention else -1
+
+
+def _find_boxes(text: str) -> tuple[list[Block], int]:
+    """The closed boxes, without those that quote the instruction, and where one is left open after them, or -1."""
+    if "box" not in text:
+        return [], -1
+    boxes = find_boxes(text)
+    filled = [box for box in boxes if box.content.strip() not in _PLACEHOLDERS]
+    for opening in BOX.finditer(text, boxes[-1].end if boxes else 0):
+        if text[opening.end() : opening.end() + 1] in ("{", ""):
+            return filled, opening.start()
+    return filled, -1
 
 
 def _read_box(content: str) -> Found:
@@ -123,37 +135,37 @@ def _read_box(content: str) -> Found:
 def _read_tag(content: str) -> Found:
     if len(content) < 20 and content.strip().isalnum():
         return Found(content.strip())
-    stated = find_stated(tag_pattern(_ANSWER_TAGS).sub("\n", content))
-    return read_content(content) if stated is None else stated[0]
+    stated = find_stated(_ANSWER_TAG.sub("\n", content))
+    return read_content(content) if stated is None else stated.found
 
 
-def _merge_choice(boxed: Found, later: Found) -> Found:
-    """A boxed 24 followed by "the answer is (C)" is one answer, stated in two ways."""
-    if boxed.answer is None or later.answer is None:
-        return later
-    letters = [CHOICE.fullmatch(answer) for answer in (boxed.answer, later.answer)]
-    if bool(letters[0]) == bool(letters[1]) or CHOICE.match(later.answer if letters[0] else boxed.answer):
-        return later
-    letter = next(match[1] or match[2] for match in letters if match)
-    return Found(f"({letter}) {later.answer if letters[0] else boxed.answer}")
+def _read_correction(text: str, truncated: bool) -> Found:
+    """What replaces an answer that was taken back. Mere words, as in "that's wrong, sorry", are no new answer."""
+    found = _read_ending(text, truncated)
+    if found.answer is None:
+        return RETRACTION
+    is_words = found.phrase is None and len(found.answer) > 1 and found.answer.replace(" ", "").isalpha()
+    return RETRACTION if is_words else found
 
 
 def _read_ending(text: str, truncated: bool) -> Found:
     """With no marker, the last sentence's result counts."""
     text = text.strip()
+    if text.endswith("[/asy]"):
+        text = text.rpartition("[asy]")[0].strip()  # a drawing, with which worked solutions often end
     if len(text) <= MAX_DIGITS and text.isdigit() and not truncated:
         return Found(text)
     sentences = split_sentences(one_line_displays(text[-MAX_ANSWER_LENGTH:]))
     if len(text) > MAX_ANSWER_LENGTH:
         sentences = sentences[1:]  # the first is only the end of one
-    while len(sentences) > 1 and _COURTESY.match(sentences[-1]):
+    while len(sentences) > 1 and (_is_courtesy(words_of(sentences[-1][:BEFORE])) or _END_OF_PROOF.match(sentences[-1])):
         sentences.pop()
     if not sentences:
         return NO_ANSWER
     last = sentences[-1]
     if (truncated and not text.endswith(_FINISHED)) or (len(last) > 1 and breaks_off(last)):
         return CUT_OFF
-    if len(sentences) > 1 and (re.match(r"or\b", last, re.IGNORECASE) or _are_candidates(sentences[-2], last)):
+    if len(sentences) > 1 and (_is_alternative(words_of(last[:BEFORE])) or _are_candidates(sentences[-2], last)):
         return HEDGE
     return read_unmarked(last)
 

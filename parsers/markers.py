@@ -1,166 +1,184 @@
 """The last answer that a reply announces in prose or JSON: "the answer is", `####`, `A:`, `"answer": ...`."""
 
-import json
 import re
+from enum import Enum, auto
+from typing import NamedTuple
 
-from rewardlab.parsers.commitment import is_denied, is_hedged, lowered
+from rewardlab.parsers.commitment import BEFORE, MORE, is_enumeration, refusal
+from rewardlab.parsers.cues import Words, ending_in, holding, starting_with, words_of
+from rewardlab.parsers.found import CUT_OFF, HEDGE, Found, Stated
+from rewardlab.parsers.json_answers import read_json_value
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH
 from rewardlab.parsers.maths.comparison import is_maths
-from rewardlab.parsers.maths.spelling import restore_escapes, trim
-from rewardlab.parsers.phrases import CUT_OFF, DENIAL, HEDGE, Found, read_marked, starts_with_value
+from rewardlab.parsers.maths.spelling import trim
+from rewardlab.parsers.phrases import read_marked, starts_with_value
 from rewardlab.parsers.sentences import one_line_displays, sentence_end, sentence_start, undecorated
 
-# Each pattern is under a literal that it holds, which is much faster to look for.
+
+class _Kind(Enum):
+    CLAIM = auto()  # "The answer is"
+    LABEL = auto()  # "Answer:", which may also stand before the working
+    HEADING = auto()  # "Answer" on a line of its own
+    HASHES = auto()  # `####`, which may also start a Markdown heading
+    KEY = auto()  # of JSON
+
+
+class _Marker(NamedTuple):
+    end: int
+    start: int
+    kind: _Kind
+
+
+_SUBJECT = r"answers?\**(?: (?:to|for) [^.\n:]{1,60}?| here| choice| therefore| then)?,? "
+_VERB = r"(?:is|are|was|(?:would|will|should|must|has to|might|may|could) be)(?![\w'’])\**:?"
+
+# In lower case, and each under a literal that it holds, which is much faster to look for.
 _MARKERS = {
-    "answer": re.compile(
-        r"answers?(?:(?P<json>[\"']\s*:)"
-        r"|\**(?: (?:to|for) [^.\n:]{1,60}?| here| choice| therefore| then)?,? "
-        r"(?P<verb>is|are|was|(?:would|will|should|must|has to|might|may|could) be)(?![\w'’])\**:?"
-        r"|\** ?[:=：]"
-        r"|(?P<heading>\**[ \t]*(?=\n)))"
-    ),
-    "correct ": re.compile(r"\bcorrect (?:option|choice|value) (?P<verb>is)\b:?"),
-    "####": re.compile(r"####(?P<hashes>)(?!#)"),
-    "\na:": re.compile(r"\na:(?![^\n]{0,200}\n\s*b:)"),
-    "答案": re.compile(r"答案[应應]?[是为為]?[:：]?(?P<verb>)"),
-    "选": re.compile(r"(?:故|所以|因此|应)选[:：]?(?P<verb>)(?=\W{0,3}[a-j])"),
+    "answer": [
+        (_Kind.CLAIM, re.compile(_SUBJECT + _VERB)),
+        (_Kind.LABEL, re.compile(r"answers?\** ?[:=：]")),
+        (_Kind.HEADING, re.compile(r"answers?\**[ \t]*(?=\n)")),
+        (_Kind.KEY, re.compile(r"answers?[\"']\s*:")),
+    ],
+    "correct ": [(_Kind.CLAIM, re.compile(r"\bcorrect (?:option|choice|value) is\b:?"))],
+    "####": [(_Kind.HASHES, re.compile(r"####(?!#)"))],
+    "\na:": [(_Kind.LABEL, re.compile(r"\na:(?![^\n]{0,200}\n\s*b:)"))],
+    "答案": [(_Kind.CLAIM, re.compile(r"答案[应應]?[是为為]?[:：]?"))],
+    "选": [(_Kind.CLAIM, re.compile(r"(?:故|所以|因此|应)选[:：]?(?=\W{0,3}[a-j])"))],
 }
-_JSON_RESULT = re.compile(r"[{,]\s{0,20}\"(?:final_)?result(?P<json>\"\s*:)")
-_JSON_FIELD = r"\s*\"(\w{1,20})\"\s*:\s*(?:\"([^\"]*)\"|([-+.\deE]+))\s*"
-_JSON_OBJECT = re.compile(rf"\{{{_JSON_FIELD}(?:,{_JSON_FIELD}){{0,9}}\}}")
-_BULLETS = re.compile(r"(?:[-*•] [^\n]{1,80}(?:\n+|$)){2,10}+(?![-*•] )")
-_NUMBERED_STEPS = re.compile(r"1[.)] [^\n]+\n(?:[^\n]*\n){0,20}?\s*2[.)] ")
-_NOT_OWN_CLAIM = re.compile(
-    r"\b(?:(?:suppose|assume)(?: that)? the $|common (?:mistake|error)|tempting to"
-    r"|(?:one|you|some|many|people|students) (?:\w+ ){0,2}(?:think|say|guess|believe)(?: that)? the $)",
-    re.IGNORECASE,
-)
-_PLAIN_ENDING = re.compile(r" ?(-?\d+(?:[.,]\d+)*)\.?\s*")
-_GAP = re.compile(r"(?:\s|\*\*(?=\s)|:|```\w*(?=\s))*+")
-_CONDITIONAL = re.compile(r"\b(?:if|whether|unless|suppose|otherwise|assum\w+)\b", re.IGNORECASE)
-_HEADING = re.compile(r"[\W_]*(?:(?:the |my )?final )?$", re.IGNORECASE)
-_NUMBERED_HEADING = re.compile(r"\d+[.):]\s+\S")
-_NO_VALUE = re.compile(
-    r"\W*(?:indeed |also |still |now |therefore )?(?:correct|right|reasonable|consistent|verified|"
-    r"confirmed|valid|unique|the same|as follows|"
-    r"given|shown|below|above|boxed|in\b|an? (?:integer|number|fraction)|expressed|rounded|unchanged)",
-    re.IGNORECASE,
-)
+_LAST_RESORT = {'result"': [(_Kind.KEY, re.compile(r"[{,]\s{0,20}\"(?:final_)?result\"\s*:"))]}
 _MOST_MARKERS = 6  # tried from the end of a reply
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+
+_PLAIN_ENDING = re.compile(r" ?(-?\d+(?:[.,]\d+)*)\.?\s*")
+_GAP = re.compile(r"(?:\s|\*\*(?=\s)|:|(?<=\n)> |```\w*(?=\s))*+")
+_OPTION_WITH_STOP = re.compile(r"[A-J]\. \S")
+_BULLETS = re.compile(r"(?:[-*•] [^\n]{1,80}(?:\n+|$)){2,10}+(?![-*•] )")
+_WORKING = re.compile(r"(?<![_{])\d.*=")
+_NUMBERED_STEPS = re.compile(r"1[.)] [^\n]+\n(?:[^\n]*\n){0,20}?\s*2[.)] ")
+_NUMBERED_HEADING = re.compile(r"\d+[.):]\s+\S")
+_SHORT_ANSWER = 3  # words
+
+_is_heading = starting_with("[,|:|<|>] [[the|my] final] .")
+_conditions = holding("(if|whether|unless|suppose|otherwise|assume|assuming)")
+_warnings = holding("common (mistake|error)", "tempting to")
+_is_reported = ending_in(
+    "(suppose|assume) [that] the",
+    "(one|you|some|many|people|students) [_] [_] (think|say|guess|believe) [that] the",
+)
+_is_alternative = ending_in("(.|#) [,] or [,] [the]")
+_is_about_the_answer = starting_with(
+    "[,|:] [indeed|also|still|now|therefore] (correct|right|reasonable|consistent|verified|confirmed|valid|unique)",
+    "[,|:] [indeed|also|still|now|therefore] (the same|unchanged|as follows|given|shown|below|above|boxed|in)",
+    "[,|:] [indeed|also|still|now|therefore] ((a|an) (integer|number|fraction)|expressed|rounded)",
+)
+_is_comparison = starting_with(f"# {MORE} than")
 
 
-def read_last_marker(text: str, *, after_box: bool) -> tuple[Found, int] | None:
-    """Return the answer and where the text after it starts. After a box, only a plainly stated value counts."""
-    lower = "\n" + lowered(text)
-    markers = [
-        marker for literal, pattern in _MARKERS.items() if literal in lower for marker in pattern.finditer(lower)
-    ]
-    if not markers and not after_box and 'result"' in lower:
-        markers = list(_JSON_RESULT.finditer(lower))
-    markers.sort(key=re.Match.end)
+def read_last_marker(text: str, *, after_box: bool) -> Stated | None:
+    """The last marked answer. After a box, only a plainly stated value counts."""
+    lower = text.lower()
+    lower = "\n" + (lower if len(lower) == len(text) else text.translate(_ASCII_LOWER))  # keep every position
+    markers = _find(_MARKERS, lower) or ([] if after_box else _find(_LAST_RESORT, lower))
+    if len(markers) > 2 and _is_enumeration(text, markers[-3:]):
+        return Stated(HEDGE, len(text), len(text))
+    conditional = None  # "if ..., the answer is 6" counts only when no value was stated before it
     for marker in markers[: -_MOST_MARKERS - 1 : -1]:
-        if found := _read(text, max(0, marker.start() - 1), marker.end() - 1, marker.groupdict(), after_box):
-            return found
-    return None
+        if (stated := _read(text, marker, after_box)) is None:
+            continue
+        if marker.kind is not _Kind.CLAIM or not _conditions(words_of(_lead(text, marker))):
+            is_value = any(map(str.isdigit, stated.found.answer or "")) or len(stated.found.answer or "") < 4
+            return stated if is_value or conditional is None else conditional
+        if not after_box and "would be" not in text[marker.start : marker.end]:
+            conditional = conditional or stated
+    return conditional
 
 
-def _read(text: str, start: int, end: int, kind: dict[str, str | None], after_box: bool) -> tuple[Found, int] | None:
-    plain = _PLAIN_ENDING.fullmatch(text, end)
-    if plain and kind.get("verb") is None and not (kind.get("json") and "{" in text):
-        return Found(plain[1]), len(text)
-    if kind.get("json"):
-        return _read_json(text, end)
-    lead = text[sentence_start(text, start) : start]
-    if kind.get("heading") is not None and not _HEADING.match(lead):
+def _find(table: dict[str, list[tuple[_Kind, re.Pattern[str]]]], lower: str) -> list[_Marker]:
+    return sorted(
+        (
+            _Marker(match.end() - 1, max(0, match.start() - 1), kind)
+            for literal, patterns in table.items()
+            if literal in lower
+            for kind, pattern in patterns
+            for match in pattern.finditer(lower)
+        ),
+        key=lambda marker: marker.end,
+    )
+
+
+def _is_enumeration(text: str, markers: list[_Marker]) -> bool:
+    first, second, third = (marker.end for marker in markers)
+    answers = [text[end : sentence_end(text, end)].strip() for end in (first, second, third)]
+    return is_enumeration(answers, [text[first:second], text[second:third]])
+
+
+def _lead(text: str, marker: _Marker) -> str:
+    return text[sentence_start(text, marker.start) : marker.start]
+
+
+def _read(text: str, marker: _Marker, after_box: bool) -> Stated | None:
+    end, start, kind = marker
+    plain = None if kind is _Kind.CLAIM or (kind is _Kind.KEY and "{" in text) else _PLAIN_ENDING.fullmatch(text, end)
+    if plain or kind is _Kind.KEY:
+        stated = Stated(Found(plain[1]), len(text), len(text)) if plain else read_json_value(text, end)
+        is_qualified = text[start : start + 1] == "a" and text[start - 1 : start] in (" ", "_")
+        refused = is_qualified and refusal(text[max(0, start - BEFORE) : start] + "answer")
+        return stated._replace(found=refused) if stated and refused else stated
+    lead = _lead(text, marker)
+    if not _is_own_claim(words_of(lead), kind):
         return None
-    if _CONDITIONAL.search(lead) and (after_box or kind.get("verb") == "would be"):
-        return None
-    if len(lead) > 10 and _NOT_OWN_CLAIM.search(lead):
-        return None
-    gap = _GAP.match(text, end)
-    opening = gap.end() if gap else end
+    opening = gap.end() if (gap := _GAP.match(text, end)) else end
     rest = one_line_displays(text[opening : opening + MAX_ANSWER_LENGTH + 100])
-    if "\n" in text[end:opening] or kind.get("verb") is None:
+    if "\n" in text[end:opening] or kind is not _Kind.CLAIM:
         if _NUMBERED_STEPS.match(rest):
             return None
-        if not after_box and (listed := _read_bullets(rest)):
-            return listed[0], opening + listed[1]
-    length = sentence_end(rest, 3 if re.match(r"[A-J]\. \S", rest) else 0)
+        if not after_box and (bullets := _BULLETS.match(rest)) and (listed := _read_bullets(bullets[0])):
+            return Stated(listed, opening + bullets.end(), opening + bullets.end())
+    length = sentence_end(rest, 3 if _OPTION_WITH_STOP.match(rest) else 0)
     phrase, following = rest[:length], rest[length:]
     if not phrase:
-        return None if after_box or kind.get("hashes") is not None else (CUT_OFF, len(text))
-    if _NO_VALUE.match(phrase) or not _is_an_answer(phrase, following, rest, kind, after_box):
+        return None if after_box or kind is _Kind.HASHES else Stated(CUT_OFF, len(text), len(text))
+    if not _is_an_answer(phrase, following, kind, after_box):
         return None
-    announced = lead + text[start:end] + " "
-    if is_denied(announced, "") or is_denied(lead + "answer", ""):
-        return DENIAL, opening + length
-    if is_hedged(announced, "") or re.search(r"(?:^\W*|\d\W* )or,? (?:the )?$", lead, re.IGNORECASE):
-        return HEDGE, opening + length
-    found = read_marked(phrase)
-    if found.answer is not None and (is_hedged("", "." + following) or _lists_more(found.answer, following)):
-        found = HEDGE
-    return found, opening + length
+    return Stated(_read_phrase(lead, text[start:end], phrase, following), opening, opening + length)
 
 
-def _lists_more(answer: str, following: str) -> bool:
-    """Whether nothing but other numbers follows."""
-    others = set(following.split()) - {answer}
-    return bool(others) and all(map(str.isdigit, others))
+def _is_own_claim(lead: Words, kind: _Kind) -> bool:
+    """Whether the reply itself says so, rather than warning of it or ending a sentence with the word "answer"."""
+    return (kind is not _Kind.HEADING or _is_heading(lead)) and not _warnings(lead) and not _is_reported(lead)
 
 
-def _read_bullets(text: str) -> tuple[Found, int] | None:
-    """Values under a marker, one a bullet, are one list. Lines of working are not."""
-    bullets = _BULLETS.match(text)
-    if not bullets:
-        return None
-    items = [trim(undecorated(line[2:])) for line in bullets[0].split("\n") if line]
-    if any(re.search(r"(?<![_{])\d.*=", item) or not item for item in items) or not is_maths(", ".join(items)):
-        return None
-    return Found(", ".join(dict.fromkeys(items))), bullets.end()
-
-
-def _is_an_answer(phrase: str, following: str, rest: str, kind: dict[str, str | None], after_box: bool) -> bool:
-    """Tell an answer from a heading, and from a label before the working, as in "Answer: First, we add..."."""
-    if kind.get("hashes") is not None and following.strip():
-        return not _NUMBERED_HEADING.match(rest) and len(phrase.split()) <= 3 and starts_with_value(phrase)
+def _is_an_answer(phrase: str, following: str, kind: _Kind, after_box: bool) -> bool:
+    """Tell an answer from a remark on it, from a heading, and from a label before the working."""
+    opening, is_short = words_of(phrase[:BEFORE]), len(phrase.split()) <= _SHORT_ANSWER
+    if _is_about_the_answer(opening):
+        return False
+    if kind is _Kind.HASHES and following.strip():
+        return is_short and not _NUMBERED_HEADING.match(phrase + following) and starts_with_value(phrase)
     if after_box:
-        is_remark = re.match(r"\S+ (?:more|less|fewer) than ", phrase)
-        return not is_remark and (starts_with_value(phrase) or phrase.startswith("not "))
-    if kind.get("verb") is None and any(map(str.isdigit, following)):
-        return len(phrase.split()) <= 3 or (starts_with_value(phrase) and "=" not in phrase)
+        return not _is_comparison(opening) and (starts_with_value(phrase) or phrase.startswith("not "))
+    if kind is not _Kind.CLAIM and any(map(str.isdigit, following)):
+        return is_short or (starts_with_value(phrase) and "=" not in phrase)
     return True
 
 
-def _read_json(text: str, start: int) -> tuple[Found, int] | None:
-    rest = text[start : start + MAX_ANSWER_LENGTH + 100].lstrip()
-    if quoted := re.match(r"\"((?:[^\"\\]|\\.)*+)\"|'([^']*)'", rest):
-        try:
-            value = json.loads(quoted[0], strict=False)
-        except ValueError:
-            value = quoted[0][1:-1]  # LaTeX whose backslashes were not escaped
-        return read_content(restore_escapes(value)), start + quoted.end()
-    if nested := _JSON_OBJECT.match(rest):
-        fields = {name: words or number for name, words, number in re.findall(_JSON_FIELD, nested[0])}
-        if "value" in fields:
-            answer = f"{fields['value']} {fields.get('unit') or fields.get('units', '')}"
-        else:
-            answer = ", ".join(f"{name} = {value}" for name, value in fields.items())
-        return read_content(restore_escapes(answer)), start + nested.end()
-    bare = re.match(r"\[((?:[^][]|\[[^][]*\])*+)\]|([^\s,}\"'[{]+)(?=\s*[,}])", rest)
-    if not bare:
-        return None if rest.startswith("{") else (CUT_OFF, len(text))
-    if bare[2] in ("null", "None"):
-        return Found(None, "no answer"), start + bare.end()
-    return Found(trim((bare[2] or bare[1]).replace('"', "")) or None, "no answer"), start + bare.end()
+def _read_phrase(lead: str, marker: str, phrase: str, following: str) -> Found:
+    if refused := refusal(lead + marker):
+        return refused
+    if _is_alternative(words_of(lead)):
+        return HEDGE
+    found = read_marked(phrase)
+    if found.answer is None or not following.strip():
+        return found
+    others = set(following.replace(",", " ").split()) - {found.answer}
+    lists_more = bool(others) and all(map(str.isdigit, others))
+    return HEDGE if lists_more or refusal("", "." + following) is HEDGE else found
 
 
-def read_content(content: str) -> Found:
-    """The answer in a tag or a JSON string: as it stands, or the value in it if it is one sentence of prose."""
-    content = trim(content)
-    if not content:
-        return Found(None, "the answer is empty")
-    is_prose = (
-        re.search(r"(?:^|\s)[A-Za-z]{2,} [a-z]{2,}\b|\*\*\W|`|^[A-Za-z]{3,} ", content[:MAX_ANSWER_LENGTH])
-        and "\\text" not in content
-    )
-    return read_marked(content) if is_prose and sentence_end(content, 0) >= len(content) else Found(content)
+def _read_bullets(bullets: str) -> Found | None:
+    """Values under a marker, one a bullet, are one list. Lines of working are not."""
+    items = [trim(undecorated(line[2:])) for line in bullets.split("\n") if line]
+    if not all(items) or any(map(_WORKING.search, items)) or not is_maths(", ".join(items)):
+        return None
+    return Found(", ".join(dict.fromkeys(items)))

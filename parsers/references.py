@@ -2,11 +2,13 @@
 
 import numbers
 from decimal import Decimal
+from functools import lru_cache
 
 from rewardlab.parsers.extraction import find_answer, find_stated
-from rewardlab.parsers.limits import MAX_REPLY_TAIL
+from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_REPLY_TAIL
 from rewardlab.parsers.maths.comparison import is_maths
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
+from rewardlab.parsers.phrases import without_gloss
 from rewardlab.parsers.sentences import split_sentences
 
 
@@ -16,8 +18,8 @@ class BadReference(ValueError):
 
 def read_references(reference: object) -> list[str]:
     """The accepted answers, as bare text."""
-    if isinstance(reference, str) and reference.isalnum():
-        return [reference]
+    if isinstance(reference, str) and len(reference) <= MAX_ANSWER_LENGTH and (text := _bare_short(reference)):
+        return [text]
     if hasattr(reference, "tolist"):
         reference = reference.tolist()  # a NumPy array or scalar
     given = reference if isinstance(reference, list | tuple | set | frozenset) else (reference,)
@@ -46,11 +48,14 @@ def _bare(text: str) -> str:
     if (
         any(mark in text for mark in ("box", "####", "nswer", "A:"))
         and (stated := find_stated(text))
-        and stated[0].answer
+        and stated.found.answer
     ):
-        return stated[0].answer
+        return stated.found.answer
     is_worked = len(text) > 20 and (". " in text or "\n" in text.strip()) and len(split_sentences(text)) > 1
     if is_worked and "=" in text and not is_maths(text) and (answer := find_answer(text).answer) and is_maths(answer):
         return answer
-    text = trim(text)
+    text = without_gloss(trim(text))
     return text if text.strip("$ ") else ""
+
+
+_bare_short = lru_cache(maxsize=256)(_bare)  # the rollouts of a group share a reference

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from rewardlab.parsers.extraction import Mode, find_answer
+from rewardlab.parsers.found import NO_ANSWER, Found
 from rewardlab.parsers.limits import MAX_DIGITS
 from rewardlab.parsers.maths.comparison import compare_texts, is_maths
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
-from rewardlab.parsers.phrases import NO_ANSWER, Found
 from rewardlab.parsers.references import BadReference, as_answer_text, read_references
 from rewardlab.parsers.verdicts import SAME_TEXT, Comparison, Ruling, any_of
 

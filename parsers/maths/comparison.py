@@ -4,11 +4,11 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 
-from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, PastLimit
+from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_QUESTION_TAIL, PastLimit
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.grammar import Answer, read_answer
 from rewardlab.parsers.maths.parameters import compare_answers
-from rewardlab.parsers.maths.question import MAX_QUESTION_TAIL
+from rewardlab.parsers.maths.question import asks_for_several
 from rewardlab.parsers.maths.restating import lacks_asked_form, restates_question
 from rewardlab.parsers.maths.scalars import Context
 from rewardlab.parsers.maths.spelling import without_typography
@@ -28,11 +28,18 @@ from rewardlab.parsers.maths.tree import (
     symbols_in,
     walk,
 )
+from rewardlab.parsers.maths.units import DEGREE
 from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, SAME_TEXT, Ruling, different, undecided
 
 _PLAIN_NUMBER = re.compile(r"-?(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?")
 _DIGIT_GROUPS = re.compile(r"\d,[1-9]\d\d(?!\d)")
 _E_NOTATION = re.compile(r"\de[-+]\d")
+_CAPITALS = {capital: re.compile(rf"(?<![A-Za-z]){capital}(?![A-Za-z])") for capital in "EI"}
+_SQUARE_BRACKETS = re.compile(r"(?<!sqrt)\[([^][,]+)\]")
+_LOST_DEGREE = re.compile(r"(?<=\d)\^(?:0|\{0\})?$")
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+(?:\\?%)?")
+_PLAIN_WORD = re.compile(r"(?<![^\s(])(?:[A-Za-z]{3,}|I|[Ii][nstf]|[Ss]o|[HhWw]e|of)(?![\w({])")
+_LONGEST_BARE_ANSWER = 400
 _PARAGRAPH_WORDS = 10  # more than this, offered for a value, is no answer
 _PROSE_WORDS = 4  # a reference with this many words is a judge's work
 
@@ -59,7 +66,7 @@ class _Side:
         return [token.word for token in flatten(self.tokens) if _is_word(token)]
 
     def reread(self, other: "_Side") -> "_Side":
-        """`100,200` is a list if the other side is one. So `2e-1`, and sympy's `E` and `I`, hold its constants."""
+        """Settle by the other side what has two readings: `100,200`, sympy's `E` and `I`, `2e-1`, `[n/2]`, `60^0`."""
         if other.answer is None:
             return self
         theirs = other.answer.node
@@ -69,9 +76,13 @@ class _Side:
                 return _Side(self.text, commas_group=False)
         for capital in {"E", "I"} & symbols_in(self.answer.node) - symbols_in(theirs) if self.answer else ():
             if capital.lower() in operators_in(theirs) and len(self.tokens) > 1:
-                return _Side(re.sub(rf"(?<![A-Za-z]){capital}(?![A-Za-z])", capital.lower(), self.text))
+                return _Side(_CAPITALS[capital].sub(capital.lower(), self.text))
         if _E_NOTATION.search(self.text) and "e" in operators_in(theirs):
             return _Side(self.text, e_is_exponent=False)
+        if "[" in self.text and "floor" in operators_in(theirs):
+            return _Side(_SQUARE_BRACKETS.sub(r"⌊\1⌋", self.text))
+        if isinstance(theirs, Quantity) and theirs.unit == DEGREE and _LOST_DEGREE.search(self.text):
+            return _Side(_LOST_DEGREE.sub("°", self.text))
         return self
 
 
@@ -86,6 +97,8 @@ def compare_texts(reference: str, answer: str, question: str, tolerance: float |
         ours, theirs = Decimal(reference.replace(",", "")), Decimal(answer.replace(",", ""))
         if ours == theirs:
             return EQUAL
+        if "," in reference and sorted(reference.split(",")) == sorted(answer.split(",")):
+            return EQUAL if asks_for_several(question) else undecided("another number, or a list in another order")
         if "." not in reference:
             return DIFFERENT
     if max(len(reference), len(answer)) > MAX_ANSWER_LENGTH:
@@ -119,6 +132,13 @@ def is_maths(text: str) -> bool:
     return side.answer is not None and not any(isinstance(node, Words) for node in walk(side.answer.node))
 
 
+def is_bare_maths(text: str) -> bool:
+    """Whether it is short, and maths with no word in it. Prose can pass for a number with nouns."""
+    if len(text) > _LONGEST_BARE_ANSWER or not set(_PLAIN_WORD.findall(text)) <= notation.FUNCTIONS.keys():
+        return False
+    return text.isdigit() or is_maths(text)
+
+
 def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
     if reference.tokens and spell(reference.tokens) == spell(answer.tokens):
         return SAME_TEXT
@@ -130,20 +150,18 @@ def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
         ruling = compare_answers(reference.answer, answer.answer, context)
     except Unreadable as error:
         return _rule_on_unreadable(reference, answer, str(error))
-    if ruling and context.question and restates_question(reference.answer.node, answer.answer.node, context):
+    expected, given = reference.answer.node, answer.answer.node
+    is_unsolved = ruling.verdict == "undecided" and isinstance(given, Relation) and not reference.words
+    if (ruling or is_unsolved) and context.question and restates_question(expected, given, context):
         return different("it only restates the question")
-    if ruling and context.question and lacks_asked_form(reference.answer.node, answer.answer.node, context.question):
-        return different("it is not in the form that the question asks for")
-    is_unsolved = ruling.verdict == "undecided" and isinstance(answer.answer.node, Relation) and not reference.words
-    if is_unsolved and context.question and restates_question(reference.answer.node, answer.answer.node, context):
-        return different("it only restates the question")
-    if not ruling and _differ_by_decimal_comma(reference.text, answer.text):
+    if ruling:
+        is_misshapen = lacks_asked_form(expected, given, context.question)
+        return different("it is not in the form that the question asks for") if is_misshapen else ruling
+    if _may_have_decimal_comma(reference.text, answer.text):
         return undecided("the comma may be a decimal point")
-    is_prose = len(reference.words) >= _PROSE_WORDS and not isinstance(reference.answer.node, Quantity | Choice)
-    has_words = any(isinstance(node, Words) and node.as_product is None for node in walk(reference.answer.node))
-    is_mixed = (
-        isinstance(reference.answer.node, Listing) and len({type(item) for item in reference.answer.node.items}) > 1
-    )
+    is_prose = len(reference.words) >= _PROSE_WORDS and not isinstance(expected, Quantity | Choice)
+    has_words = any(isinstance(node, Words) and node.as_product is None for node in walk(expected))
+    is_mixed = isinstance(expected, Listing) and len({type(item) for item in expected.items}) > 1
     if ruling.verdict == "different" and has_words and (is_prose or is_mixed):
         return undecided("the reference is prose")
     if ruling.verdict == "undecided" and not is_prose and len(answer.words) > _PARAGRAPH_WORDS:
@@ -151,9 +169,11 @@ def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
     return ruling
 
 
-def _differ_by_decimal_comma(one: str, other: str) -> bool:
-    """`0,5` is seldom a list, whereas `3,5` usually is."""
-    return one.startswith(("0,", "0.", "-0,", "-0.")) and one.replace(",", ".", 1) == other.replace(",", ".", 1)
+def _may_have_decimal_comma(reference: str, answer: str) -> bool:
+    """A reference is written as its country writes, whereas an answer such as `3,5` is usually a list."""
+    if _DECIMAL_COMMA.fullmatch(reference):
+        return bool(compare_texts(reference.replace(",", "."), answer, "", None))
+    return answer.startswith(("0,", "-0,")) and answer.replace(",", ".", 1) == reference
 
 
 def _rule_on_unreadable(reference: _Side, answer: _Side, fault: str) -> Ruling:
@@ -179,7 +199,7 @@ def _rule_on_unreadable(reference: _Side, answer: _Side, fault: str) -> Ruling:
             for token in answer.tokens
             if token.kind == "number" or (is_letter and (len(token.word) == 1 or token.is_group("()")))
         ]
-        is_notation = any(token.kind in ("macro", "environment") for token in answer.tokens)
+        is_notation = any(token.kind in ("macro", "environment") or token.word == "mod" for token in answer.tokens)
         if set(words) & (notation.NOT_UNITS - {"is", "are", "was", "times", "root", "power", "mod"}) or (
             len(offered) > 1 and not is_notation
         ):

@@ -1,6 +1,5 @@
 """Compare lists, sets, tuples, vectors and matrices."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,8 +7,22 @@ from rewardlab.parsers.maths.measures import Compare
 from rewardlab.parsers.maths.relations import is_equation, name_of
 from rewardlab.parsers.maths.rounding import COARSE
 from rewardlab.parsers.maths.scalars import Context, real_value
-from rewardlab.parsers.maths.tree import Bracketed, Listing, Matrix, Node, Number, Relation, Symbol, children
+from rewardlab.parsers.maths.tree import (
+    Apply,
+    Bracketed,
+    Listing,
+    Matrix,
+    Node,
+    Number,
+    Relation,
+    Symbol,
+    children,
+    symbols_in,
+)
 from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, all_of, any_of, different, doubt, undecided
+
+_ROOTS = frozenset(f"{letter}_{number}" for letter in "xyz" for number in range(10))
+_AXES: tuple[Node, ...] = (Apply("i"), Symbol("j"), Symbol("k"))
 
 
 def is_unordered(node: Node) -> bool:
@@ -23,6 +36,10 @@ def compare_unordered(reference: Node, answer: Node, context: Context, compare: 
         # "1/3 or 0.33" is one answer in two forms, and "6 or 7" is a hedge.
         rulings = [compare(ours[0], item, context) for item in theirs]
         return different("a hedge between answers") if any(not r and r != COARSE for r in rulings) else any_of(rulings)
+    if isinstance(reference, Listing) and reference.joiner == "or" and len(ours) == 2 and len(theirs) == 1:
+        same = compare(ours[0], ours[1], context)
+        if same or same == COARSE:  # one value in two forms
+            return compare(ours[0], answer, context)
     if len(ours) == 1 and len(theirs) > 1 and isinstance(answer, Listing) and _entries(_value(ours[0])):
         return _compare_with_tuple(ours[0], theirs, context, compare, tuple_is_reference=True)
     if len(theirs) == 1 and len(ours) > 1 and isinstance(reference, Listing) and _entries(_value(theirs[0])):
@@ -58,7 +75,13 @@ def compare_ordered(reference: Node, answer: Node, context: Context, compare: Co
         and reference.brackets != answer.brackets
     ):
         return different("other brackets")
-    return _pairwise(ours, theirs, context, compare) if ours and theirs else DIFFERENT
+    if ours and theirs:
+        return _pairwise(ours, theirs, context, compare)
+    entries, other = (ours, answer) if ours else (theirs, reference)
+    if len(entries) in (2, 3) and isinstance(other, Apply) and {"j"} <= symbols_in(other) <= {"j", "k"}:
+        vector = Apply("add", tuple(Apply("multiply", term) for term in zip(entries, _AXES, strict=False)))
+        return compare(vector, answer, context) if ours else compare(reference, vector, context)
+    return DIFFERENT
 
 
 def _entries(node: Node) -> tuple[Node, ...]:
@@ -77,12 +100,10 @@ def _members(node: Node) -> list[Node]:
         return [node]
     members: list[Node] = []
     for item in children(node):
-        if (
-            isinstance(item, Relation)
-            and isinstance(item.terms[0], Symbol)
-            and re.fullmatch(r"x_\d", item.terms[0].name)
-        ):
-            item = Relation((Symbol("x"), *item.terms[1:]), item.signs)  # roots are numbered in any order
+        if isinstance(item, Relation) and isinstance(item.terms[0], Symbol) and item.terms[0].name in _ROOTS:
+            item = Relation(
+                (Symbol(item.terms[0].name[0]), *item.terms[1:]), item.signs
+            )  # roots are numbered in any order
         previous = members[-1] if members else None
         if isinstance(previous, Relation) and name_of(previous) and not is_equation(item):
             item = Relation((previous.terms[0], item), ("=",))

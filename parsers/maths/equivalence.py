@@ -3,7 +3,7 @@
 from rewardlab.parsers.maths.containers import compare_ordered, compare_unordered, is_unordered
 from rewardlab.parsers.maths.measures import compare_based, compare_clocks, compare_quantities
 from rewardlab.parsers.maths.regions import compare_regions, is_region
-from rewardlab.parsers.maths.relations import compare_relations, name_of, simplify_chain
+from rewardlab.parsers.maths.relations import compare_chains, compare_relations, name_of, simplify_chain
 from rewardlab.parsers.maths.scalars import Context, compare_scalars
 from rewardlab.parsers.maths.tree import (
     Apply,
@@ -33,10 +33,20 @@ def compare_nodes(reference: Node, answer: Node, context: Context) -> Ruling:
     if isinstance(reference, Number) and isinstance(answer, Number):
         return compare_scalars(reference, answer, context) if reference.place or answer.place else DIFFERENT
     reference, answer = _one_name_each(reference, answer), _one_name_each(answer, reference)
-    reference = simplify_chain(reference, context, compare_nodes) or reference
-    checked = simplify_chain(answer, context, compare_nodes)
+    expected, checked = (
+        simplify_chain(reference, context, compare_nodes),
+        simplify_chain(answer, context, compare_nodes),
+    )
+    if (
+        expected is None
+        and isinstance(reference, Relation)
+        and isinstance(answer, Relation)
+        and symbols_in(answer.terms[-1])
+    ):
+        return compare_chains(reference, answer, context)
     if checked is None:
         return different("it equates values that are not equal")
+    reference = expected or reference
     return _compare(_unnamed(reference, checked), _unnamed(checked, reference), context)
 
 

@@ -7,11 +7,13 @@ from fractions import Fraction
 from rewardlab.parsers.limits import MAX_DEPTH, PastLimit
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.numerals import read_numeral
-from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, number_of, spell, split
+from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, number_of, spell, split, unbraced
 from rewardlab.parsers.maths.tree import (
     EMPTY_SET,
+    MINUS_ONE,
     ONE,
     Apply,
+    Bracketed,
     Matrix,
     Node,
     Number,
@@ -26,6 +28,7 @@ from rewardlab.parsers.maths.tree import (
 _END = Token("end", "the end")
 _SET_OPERATORS = {"∪": "union", "∩": "intersection", "∖": "difference"}
 _POSTFIX = {"!": "factorial", "%": "percent", "°": "degrees"}
+_CHOOSING = {"C": "binomial", "A": "arrangements", "P": "arrangements"}
 _CONSTANTS = frozenset({"pi", "infinity"}) | notation.NUMBER_SETS
 _FUNCTIONS = frozenset(notation.FUNCTIONS.values())
 _GREEK_NAMES = frozenset(name for name in notation.GREEK.values() if len(name) > 3)
@@ -145,8 +148,7 @@ class ExpressionParser:
         return node
 
     def _accept_script(self, *texts: str) -> bool:
-        token = self._peek()
-        found = (token.inner[0] if token.is_group("{}") and len(token.inner) == 1 else token).text in texts
+        found = unbraced(self._peek()).text in texts
         if found:
             self._take()
         return found
@@ -177,6 +179,8 @@ class ExpressionParser:
             node = self._variable(token)
         elif token.kind == "name":
             node = self._named(token.text)
+        elif token.is_sign("^", "_") or (token.is_group("{}") and not token.inner and self._accept("^", "_")):
+            node = self._prescripted()
         elif token.kind in ("group", "environment"):
             node = self._read_group(token)
         elif token.is_sign("|"):
@@ -194,11 +198,11 @@ class ExpressionParser:
         name = token.text
         if token.kind != "letter" and len(name) > 1:
             raise Unreadable(f"unexpected word {name!r}")
+        if name in _CHOOSING and self._at_choosing_scripts():
+            return self._choosing(name)
         if self._accept("_"):
             script = self._take()
             name += "_" + spell(script.inner if script.is_group("{}") else [script]).replace(" ", "")
-        if re.fullmatch(r"C_\d+", name) and self._accept("^"):
-            return Apply("binomial", (number_of(Token("number", name[2:])), self._argument()))
         while self._accept("'"):
             name += "'"
         following = self._peek()
@@ -207,6 +211,28 @@ class ExpressionParser:
             if len(parts) > 1 or name[0] in "fg" or name.endswith("'"):
                 return Apply("binomial" if name == "C" and len(parts) == 2 else f"@{name}", self._arguments())
         return Apply(name) if name in ("e", "i") else Symbol(name)
+
+    def _at_choosing_scripts(self) -> bool:
+        """`C_5^2` and `A_n^k` count, whereas `C_1^2` is a square."""
+        if not (self._peek().is_sign("_") and self._peek(2).is_sign("^")):
+            return False
+        total, chosen = unbraced(self._peek(1)).text, unbraced(self._peek(3)).text
+        if total.isdigit():
+            return not chosen.isdigit() or (len(total), total) >= (len(chosen), chosen)
+        return total == "{}" or total in ("m", "n")
+
+    def _choosing(self, letter: str) -> Node:
+        self._take()
+        total = self._argument()
+        self._take()
+        return Apply(_CHOOSING[letter], (total, self._argument()))
+
+    def _prescripted(self) -> Node:
+        """`{}^5C_2`, from after its first script sign."""
+        total, letter = self._argument(), self._take().text
+        if letter not in _CHOOSING or not self._accept("_"):
+            raise Unreadable("a script has nothing to stand on")
+        return Apply(_CHOOSING[letter], (total, self._argument()))
 
     def _arguments(self) -> tuple[Node, ...]:
         return tuple(
@@ -254,7 +280,7 @@ class ExpressionParser:
             arguments = (self._read_group(self._take()),)
         else:
             arguments = (self._signed(lambda: self._juxtaposed(in_function=True)),)
-        if exponent == negate(ONE) and f"a{name}" in notation.INVERSES:
+        if exponent == MINUS_ONE and f"a{name}" in notation.INVERSES:
             name, exponent = f"a{name}", ONE
         call = Apply(name, arguments) if base is None else Apply("log", (*arguments, base))
         return call if exponent == ONE else Apply("power", (call, exponent))
@@ -277,20 +303,17 @@ def _split_letters(token: Token) -> list[Token]:
 
 
 def _signed(sign: str, node: Node) -> Node:
-    return (
-        node if sign == "+" else negate(node) if sign == "-" and not isinstance(node, Matrix) else _scaled(sign, node)
-    )
-
-
-def _scaled(sign: str, node: Node) -> Node:
-    return _multiplied([negate(ONE), node]) if sign == "-" else Apply(sign, (node,))
+    if sign == "-":
+        return _multiplied([MINUS_ONE, node]) if isinstance(node, Matrix) else negate(node)
+    return node if sign == "+" else Apply(sign, (node,))
 
 
 def _multiplied(factors: list[Node]) -> Node:
     *scalars, last = factors
     if not scalars:
         return last
-    if isinstance(last, Matrix):
+    is_vector = isinstance(last, Bracketed) and last.brackets == "()" and isinstance(scalars[-1], Number | Apply)
+    if is_vector or isinstance(last, Matrix):
         return with_children(last, tuple(Apply("multiply", (*scalars, entry)) for entry in children(last)))
     match factors:
         case [Number(value, Fraction() as place), Apply("power", (Number(10), Number(exponent, None)))] if (

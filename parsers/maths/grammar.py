@@ -3,17 +3,21 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise, product
+from itertools import pairwise, product, takewhile
 
 from rewardlab.parsers.limits import MAX_DEPTH, PastLimit
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.expressions import ExpressionParser
+from rewardlab.parsers.maths.lists import split_items, without_ellipsis
+from rewardlab.parsers.maths.notation import RELATIONS
 from rewardlab.parsers.maths.number_words import ORDINALS
 from rewardlab.parsers.maths.numerals import read_based, spell_out
+from rewardlab.parsers.maths.qualifiers import Domain, split_qualifiers
 from rewardlab.parsers.maths.quantities import read_clock, read_quantity
 from rewardlab.parsers.maths.tokens import Token, Tokens, flatten, number_of, spell, split
 from rewardlab.parsers.maths.tree import (
     EMPTY_SET,
+    REALS,
     Apply,
     Bracketed,
     Choice,
@@ -28,25 +32,22 @@ from rewardlab.parsers.maths.tree import (
     children,
     is_call,
     negate,
+    symbols_in,
     walk,
     with_children,
 )
 
-_RELATIONS = ("=", "≈", "≠", "<", ">", "≤", "≥", "∈", "∉")
 _ARTICLES = ("a", "an", "the")
 _CHOICE_LETTER = re.compile("[A-J]")
-_QUALIFIER_STARTS = ("for", "where", "with", "∀")
-_QUALIFIER_WORDS = frozenset("all any some every each is an are arbitrary constant constants number numbers in".split())
-_DOMAINS = {"integer": "integers", "real": "reals", "natural": "naturals", "+": "positive"}
-_DOMAINS |= {name: name for name in (*notation.NUMBER_SETS, "positive", "nonnegative")}
-_NO_LABELS = notation.HEDGE_WORDS | {"than", "wrong", "incorrect", "except"}
+_NOT_LABELS = notation.HEDGE_WORDS | notation.NEGATIONS | set("than wrong incorrect except but if doubt bound".split())
+_LONGEST_LABEL = 10  # words
 _MOST_SIGN_CHOICES = 3
 
 
 @dataclass(frozen=True)
 class Answer:
     node: Node
-    domain: frozenset[str] | None = None  # what "for all integers n" or "k ∈ Z" said of the variables
+    domain: Domain | None = None  # what "for all integers n" or "k ∈ Z" said of the variables
 
 
 def read_answer(tokens: Tokens) -> Answer:
@@ -63,66 +64,13 @@ def read_answer(tokens: Tokens) -> Answer:
         raise PastLimit(f"it is nested more than {MAX_DEPTH} deep")
     if choice := _read_choice(tokens):
         return Answer(choice)
-    items, joiner = _split_items(spell_out(tokens))
-    domain: frozenset[str] | None = None
-    kept: list[Tokens] = []
-    for item in items:
-        start = next((at for at in range(len(item)) if _starts_qualifier(item, at, bool(kept))), len(item))
-        if start < len(item) and (stated := _read_qualifier(item[start:])) is not None:
-            domain, item = (domain or frozenset()) | stated, item[:start]
-        if item:
-            kept.append(item)
-    return Answer(_read_items(kept, joiner), domain)
+    items, joiner = split_items(spell_out(tokens))
+    items, domain = split_qualifiers(items)
+    return Answer(_read_items(items, joiner), domain)
 
 
 def _depth(tokens: Tokens) -> int:
     return max((1 + _depth(token.inner) for token in tokens if token.inner), default=0)
-
-
-def _split_items(tokens: Tokens) -> tuple[list[Tokens], str]:
-    items: list[list[Token]] = [[]]
-    joiners, separator = set(), ""
-    for token in tokens:
-        if token.is_sign(",", ";", "⏎") or token.word in ("and", "or"):
-            joiners.add(token.word)
-            separator = token.text
-            items.append([])
-        elif token.is_sign("=", "≈") and not items[-1] and len(items) > 1 and separator == "⏎":
-            items.pop()  # a line that starts with "=" carries on the one above
-            items[-1].append(token)
-        elif not token.is_sign("&"):
-            items[-1].append(token)
-    return [item for item in items if item], "or" if "or" in joiners else "and" if "and" in joiners else ","
-
-
-def _starts_qualifier(item: Tokens, position: int, follows_item: bool) -> bool:
-    token = item[position]
-    if (token.word or token.text) in _QUALIFIER_STARTS:
-        return position > 0 or follows_item
-    rest = token.inner if token.is_group("()") and position else item if position == 0 and follows_item else ()
-    return (
-        len(rest) > 2
-        and rest[1].is_sign("∈")
-        and (rest[2].text in notation.NUMBER_SETS or rest[2].text in notation.BLACKBOARD)
-    )
-
-
-def _read_qualifier(tokens: Tokens) -> frozenset[str] | None:
-    """The number sets that a qualifier names, or None if it says more than that, and so can't be dropped."""
-    domain = set()
-    for token in flatten(tokens):
-        text = token.word or token.text
-        if named := _DOMAINS.get(text) or _DOMAINS.get(text.removesuffix("s")) or notation.BLACKBOARD.get(token.text):
-            domain.add(named)
-        elif not (
-            text in _QUALIFIER_WORDS
-            or text in _QUALIFIER_STARTS
-            or len(token.word) == 1
-            or token.kind == "group"
-            or token.is_sign("∈", "^")
-        ):
-            return None
-    return frozenset(domain)
 
 
 def _read_items(items: list[Tokens], joiner: str) -> Node:
@@ -158,14 +106,13 @@ def _choose_signs(node: Node, upper: list[bool]) -> Node:
 def _read_item(tokens: Tokens) -> Node:
     while len(tokens) > 1 and (tokens[0].word in notation.APPROXIMATELY or tokens[0].is_sign("=", "≈", ".")):
         tokens = tokens[1:]
+    if len(tokens) > 2 and tokens[0].word in ("at", "by", "in") and tokens[1].kind == "number":
+        tokens = tokens[1:]
     if len(tokens) > 1 and (choice := _read_choice(tokens)):
         return choice
     if len(tokens) > 1 and tokens[0].is_sign("⦃") and tokens[1].kind == "environment":
         tokens = [token for token in tokens[1:] if not token.is_sign(".")]  # a system behind one brace
-    label, *rest = split(tokens, ":")
-    is_label = bool(label) and all(token.word for token in label) and label[-1].word not in _NO_LABELS
-    if len(rest) == 1 and is_label and len(label[-1].text) > 2:
-        tokens = [*label, Token("sign", "="), *rest[0]]
+    tokens = _with_label_sign(tokens)
     last = tokens[-1]
     if (
         len(tokens) > 1
@@ -174,12 +121,31 @@ def _read_item(tokens: Tokens) -> Node:
         and (last.inner[0].is_sign("≈") or last.inner[0].word in notation.APPROXIMATELY)
     ):
         tokens = [*tokens[:-1], Token("sign", "≈"), *last.inner[1:]]
-    first, *others = split(tokens, *_RELATIONS)
+    first, *others = split(tokens, *RELATIONS)
     if not others:
         return _read_term(tokens)
-    signs = tuple(token.text for token in tokens if token.is_sign(*_RELATIONS))
+    signs = tuple(token.text for token in tokens if token.is_sign(*RELATIONS))
     left = _read_label(first) if signs[0] in "=≈" else None
     return Relation((left or _read_term(first), *map(_read_term, others)), signs)
+
+
+def _with_label_sign(tokens: Tokens) -> Tokens:
+    """`Area: 5` and `The area is 5` as `Area = 5`."""
+    words = list(takewhile(lambda token: token.word, tokens[: _LONGEST_LABEL + 1]))
+    verb = max((at for at, token in enumerate(words) if token.word in ("is", "are")), default=0)
+    if verb and len(words) < len(tokens) and len(words) - verb < 3:
+        label, value = words[:verb], tokens[verb + 1 :]
+    elif (
+        words
+        and len(words[-1].text) > 2
+        and [at for at, token in enumerate(tokens) if token.is_sign(":")] == [len(words)]
+    ):
+        label, value = words, tokens[len(words) + 1 :]
+    else:
+        return tokens
+    if _NOT_LABELS & {token.word for token in label}:
+        raise Unreadable("its words take the value back")
+    return [*label, Token("sign", "="), *value]
 
 
 def _read_label(tokens: Tokens) -> Node | None:
@@ -195,15 +161,11 @@ def _read_label(tokens: Tokens) -> Node | None:
         token.kind != "number" for token in tokens[:1]
     )
     is_operator = bool(tokens) and tokens[0].kind == "macro" and tokens[0].text in ("lim", "sum", "prod", "int", "det")
+    is_extreme = len(tokens) == 1 and tokens[0].text in ("max", "min")
     is_measure = len(tokens) == 2 and tokens[0].text in ("P", "E", "Pr", "Var") and tokens[1].is_group("()", "[]")
-    if (
-        (is_words and not {token.word for token in tokens} & {"not", "no", "never"})
-        or is_figure
-        or is_measure
-        or is_operator
-    ):
-        return Symbol("#" + spell(tokens))
-    return None
+    if is_words and _NOT_LABELS & {token.word for token in tokens}:
+        raise Unreadable("its words take the value back")
+    return Symbol("#" + spell(tokens)) if is_words or is_figure or is_measure or is_operator or is_extreme else None
 
 
 def _read_term(tokens: Tokens) -> Node:
@@ -215,6 +177,9 @@ def _read_term(tokens: Tokens) -> Node:
         return special
     if words := _read_words(tokens):
         return words
+    but = next((at for at, token in enumerate(tokens[:5]) if token.word == "except"), 0)
+    if but and _read_words(tokens[:but]) == REALS:
+        return Apply("difference", (REALS, Bracketed("{}", tuple(_both_signs(_read_expression(tokens[but + 1 :]))))))
     parts = split(tokens, ":")
     if len(parts) == 1 and len(tokens) == 3 and tokens[1].word == "to":
         return Apply("range", (_read_expression(tokens[:1]), _read_expression(tokens[2:])))
@@ -241,13 +206,8 @@ def _read_words(tokens: Tokens) -> Node | None:
             as_product = None
     words = tuple(token.word for token in runs if token.word not in _ARTICLES or token is runs[-1])
     if meaning := notation.PHRASES.get(" ".join(words)):
-        return (
-            EMPTY_SET
-            if meaning == "empty"
-            else Apply(meaning)
-            if meaning in notation.NUMBER_SETS
-            else Words((meaning,))
-        )
+        is_set = meaning.split()[-1] in notation.NUMBER_SETS
+        return EMPTY_SET if meaning == "empty" else Apply(meaning) if is_set else Words((meaning,))
     if len(words) == 1 and words[0] in ORDINALS:
         return Number(Fraction(ORDINALS[words[0]]))
     is_maths = any(token.text in notation.FUNCTIONS or token.text in notation.PLAIN_CONSTANTS for token in runs)
@@ -305,13 +265,14 @@ def _read_group(group: Token) -> Node:
     if group.is_group("⦃⦄", "{}") and (condition := _read_set_builder(group.inner)):
         return condition
     if group.is_group("⦃⦄") or (group.is_group("{}") and (len(parts) > 1 or not group.inner)):
-        members = (node for part in parts if group.inner for node in _both_signs(_read_item(_present(part))))
+        listed = without_ellipsis([_present(part) for part in parts if group.inner])
+        members = (node for part in listed for node in _both_signs(_read_item(part)))
         return Bracketed("{}", tuple(members))
     if len(parts) == 1:
         if group.is_group("(]", "[)"):
             raise Unreadable("its brackets don't match")
-        if any(token.is_sign(*_RELATIONS) or token.word in ("and", "or") for token in group.inner):
-            return _read_items(*_split_items(group.inner))
+        if any(token.is_sign(*RELATIONS) or token.word in ("and", "or") for token in group.inner):
+            return _read_items(*split_items(group.inner))
         return _read_expression(group.inner)
     items = tuple(_read_item(_present(part)) for part in parts)
     rows = [item.items for item in items if isinstance(item, Bracketed) and item.brackets == "[]"]
@@ -332,26 +293,34 @@ def _read_set_builder(tokens: Tokens) -> Node | None:
     if (
         bar == 0
         or not (tokens[0].word or tokens[0].kind == "letter")
-        or not any(token.is_sign(*_RELATIONS) for token in tokens[bar:])
+        or not any(token.is_sign(*RELATIONS) for token in tokens[bar:])
     ):
         return None
     answer = read_answer(tokens[bar + 1 :])
     over_reals = bar == 1 or (tokens[1].is_sign("∈") and tokens[bar - 1].text in ("reals", "R"))
-    if not over_reals or (answer.domain or {"reals"}) != {"reals"}:
+    has_counter = len(symbols_in(answer.node)) > 1  # the k of `x = kπ, k ∈ Z`
+    if not over_reals or ((answer.domain or {"reals"}) != {"reals"} and not has_counter):
         raise Unreadable("it is a set of other numbers than the reals")
     return answer.node
+
+
+def _spell_piece(row: Tokens) -> str:
+    """A piecewise function has no value here, and so only equals one whose pieces are spelled alike."""
+    return spell(
+        [token for token in row if token.word not in ("if", "for", "when") and not token.is_sign(",", ".", ";")]
+    )
 
 
 def _read_environment(environment: Token) -> Node:
     tokens = environment.inner[environment.text == "array" :]
     rows = [row for row in split(tokens, "⏎") if row]
-    has_relations = any(token.is_sign(*_RELATIONS) for token in tokens)
+    has_relations = any(token.is_sign(*RELATIONS) for token in tokens)
     if environment.text in notation.MATRIX_ENVIRONMENTS and not has_relations:
         entries = tuple(tuple(_read_expression(entry) for entry in split(row, "&")) for row in rows)
         if len(set(map(len, entries))) == 1:
             return Matrix(entries)
-    elif environment.text in notation.LIST_ENVIRONMENTS | {"array"} and not (
-        environment.text == "cases" and any(token.is_sign("&") for token in tokens)
-    ):
-        return _read_items(*_split_items(tokens))
+    elif environment.text == "cases" and any(token.is_sign("&") for token in tokens):
+        return Apply("piecewise", tuple(Symbol(piece) for piece in sorted(map(_spell_piece, rows))))
+    elif environment.text in notation.LIST_ENVIRONMENTS | {"array"}:
+        return _read_items(*split_items(tokens))
     raise Unreadable(f"the {environment.text} environment can't be read")

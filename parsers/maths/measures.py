@@ -5,7 +5,18 @@ from fractions import Fraction
 
 from rewardlab.parsers.maths.question import mentions_bases, uses_variable
 from rewardlab.parsers.maths.scalars import Context
-from rewardlab.parsers.maths.tree import Apply, Based, Clock, Node, Number, Quantity, Words, symbols_in
+from rewardlab.parsers.maths.tree import (
+    Apply,
+    Based,
+    Clock,
+    Node,
+    Number,
+    Quantity,
+    Words,
+    children,
+    symbols_in,
+    with_children,
+)
 from rewardlab.parsers.maths.units import DEGREE, PERCENT, RADIAN, Unit
 from rewardlab.parsers.verdicts import EQUAL, Ruling, any_of, different, doubt, ruling_of, undecided
 
@@ -32,6 +43,13 @@ def compare_quantities(reference: Node, answer: Node, context: Context, compare:
             return doubt(ruling, "the same number, but perhaps of other things")
         return ruling
     return any_of(compare(left, right, context) for left in _as_numbers(reference) for right in _as_numbers(answer))
+
+
+def in_radians(node: Node) -> Node:
+    """With every angle in degrees as the number that it is."""
+    if isinstance(node, Quantity):
+        return Apply("degrees", (node.value,)) if node.unit == DEGREE else node
+    return with_children(node, tuple(map(in_radians, children(node))))
 
 
 def _settle(node: Node, other: Node, context: Context) -> Node:

@@ -69,7 +69,9 @@ SIGNS = _table(
         "⏎": r"\\ \cr \newline",
     }
 )
-WORD_SIGNS = _table({"and": r"\land \wedge ∧ 和 且", "or": r"\lor \vee ∨ 或 或者"})
+WORD_SIGNS = _table({"and": r"\land \wedge ∧ 和 且", "or": r"\lor \vee ∨ 或 或者", "mod": r"\mod \pmod \bmod"})
+
+RELATIONS = ("=", "≈", "≠", "<", ">", "≤", "≥", "∈", "∉")
 
 # Constants, functions and constructs, by macro or character.
 NAMES = _table(
@@ -102,7 +104,7 @@ TRIGONOMETRY = _set("sin cos tan cot sec csc sinh cosh tanh coth")
 INVERSES = _set("asin acos atan acot asec acsc asinh acosh atanh")
 
 # Functions, as macros or as plain and Python names.
-FUNCTIONS = {name: name for name in TRIGONOMETRY | INVERSES | _set("ln log exp sqrt cbrt floor max min gcd lcm")}
+FUNCTIONS = {name: name for name in TRIGONOMETRY | INVERSES | _set("ln log exp cis sqrt cbrt floor max min gcd lcm")}
 FUNCTIONS |= {f"arc{name[1:]}": name for name in INVERSES}
 FUNCTIONS |= _table(
     {
@@ -115,6 +117,7 @@ FUNCTIONS |= _table(
         "ceil": "ceil ceiling",
         "factorial": "factorial",
         "binomial": "binomial comb nCr",
+        "arrangements": "perm nPr",
         "divide": "Fraction Rational",
         "power": "pow Pow",
         "complex": "complex",
@@ -125,15 +128,16 @@ FUNCTIONS |= _table(
 PLAIN_CONSTANTS = _table({"pi": "pi Pi PI", "infinity": "inf oo infty infinity Infinity"})
 PYTHON_MODULES = _set("math cmath np numpy sympy sp fractions")
 
-TEXT_MACROS = _set("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm emph")
+TEXT_MACROS = _set("text textrm textbf textit textsf texttt textnormal textup mbox hbox mathrm emph operatorname")
 STYLE_MACROS = _set(
-    "mathbf mathit mathsf mathtt mathnormal boldsymbol bm pmb operatorname underline boxed fbox framebox ensuremath num"
+    "mathbf mathit mathsf mathtt mathnormal boldsymbol bm pmb underline boxed fbox framebox ensuremath num"
 )
 HIDDEN_ARGUMENT_MACROS = _set("color textcolor hspace vspace phantom label tag")
-ACCENT_MACROS = _set("vec hat tilde overrightarrow widehat mathcal mathscr")
+ACCENT_MACROS = _set("hat tilde widehat mathcal mathscr")
+VECTOR_MACROS = _set("vec overrightarrow")
 SILENT_MACROS = _set(
     "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr displaystyle textstyle "
-    "scriptstyle limits nolimits rm bf it small large Large normalsize hline therefore ! ( ) [ ]"
+    "scriptstyle limits nolimits rm bf it small large Large normalsize hline therefore checkmark ! ( ) [ ]"
 )
 SPACE_MACROS = _set(", ; : > quad qquad enspace thinspace space hfill") | {" ", "\n", ""}
 MATRIX_ENVIRONMENTS = _set("matrix pmatrix bmatrix Bmatrix smallmatrix array")
@@ -143,6 +147,7 @@ OPERATOR_WORDS = {
     ("plus", "or", "minus"): "±",
     ("divided", "by"): "/",
     ("multiplied", "by"): "*",
+    ("to", "the", "power", "of"): "^",
     ("out", "of"): "/",
     ("plus",): "+",
     ("positive",): "+",
@@ -159,7 +164,12 @@ NOT_UNITS = _set(
     "or and not no never nor but if unless except than least most plus minus times over divided multiplied factorial "
     "root power halved doubled tripled twice negative is are was isn maybe perhaps possibly probably wrong incorrect "
     "false either to through between pi mod modulo choose above below "
-    "millions billions trillions bn"
+    "tens hundreds thousands millions billions trillions bn"
+)
+# Nouns that stand before their number, as in "Day 15".
+LEADING_NOUNS = _set(
+    "day week page room row level year january february march april may june july august september october november "
+    "december"
 )
 
 # Whole answers in words, each under one meaning.
@@ -167,17 +177,26 @@ PHRASES = {
     phrase.strip(): meaning
     for meaning, phrases in {
         "empty": "no solution, no solutions, no real solution, no real solutions, no real roots, no roots, empty set, "
+        "no such numbers exist, there are no such numbers, there are no such integers, no such function exists, "
         "there is no solution, there are no solutions, there are no real solutions, null set, none, empty, 无解",
+        "positive reals": "all positive real numbers, positive real numbers, all positive reals",
         "reals": "all real numbers, all reals, any real number, real numbers, every real number, all real values",
         "integers": "all integers, any integer, integers",
         "yes": "yes, true, 是",
         "no": "no, false, 否",
         "undefined": "undefined, does not exist, dne, doesn t exist, not defined, 不存在",
+        "converges": "converges, convergent, it converges",
+        "diverges": "diverges, divergent, it diverges",
+        "quadrant i": "quadrant i, first quadrant",
+        "quadrant ii": "quadrant ii, second quadrant",
+        "quadrant iii": "quadrant iii, third quadrant",
+        "quadrant iv": "quadrant iv, fourth quadrant",
         "infinitely many": "infinitely many, infinitely many solutions, infinite, infinite solutions",
     }.items()
     for phrase in phrases.split(",")
 }
 HEDGE_WORDS = _set("maybe perhaps possibly either might")
+NEGATIONS = _set("not no non never neither cannot t")  # the last is of "isn't"
 
 
 def looks_like_word(letters: str) -> bool:

@@ -5,11 +5,12 @@ from fractions import Fraction
 
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.number_words import DENOMINATORS, SCALES, read_number
-from rewardlab.parsers.maths.tokens import Token, Tokens, number_of
+from rewardlab.parsers.maths.tokens import Token, Tokens, number_of, unbraced
 from rewardlab.parsers.maths.tree import Apply, Based, Node, Number, Unreadable
 
 _RADIX_PREFIXES = {"0x": 16, "0b": 2, "0o": 8}
 _REPEATS = re.compile(r"(\d)\1\1+$|(\d{2,12}?)\2+$")
+_BASED = re.compile(r"\(?(\w+?)\)?(?:_\(*|\(?(?:in)?base)(\d\d?)\)*", re.ASCII)
 _POWER_WORDS = {"squared": "2", "cubed": "3"}
 
 
@@ -19,7 +20,7 @@ def read_numeral(first: Token, pending: list[Token]) -> Node:
         return Number(Fraction(int(first.text[2:], base)))
     number = number_of(first)
     ahead = pending[:-9:-1]
-    if re.fullmatch(r"\d*\.\d*", first.text) and (period := _period(first, ahead)):
+    if "." in first.text and first.text.replace(".", "").isdigit() and (period := _period(first, ahead)):
         digits, used = period
         del pending[-used:]
         if not digits:
@@ -38,12 +39,12 @@ def read_based(tokens: Tokens) -> Based | None:
     )
     if base := _RADIX_PREFIXES.get(text[:2].lower()):
         digits = text[2:]
-    elif match := re.fullmatch(r"\(?(\w+?)\)?(?:_\(*|\(?(?:in)?base)(\d\d?)\)*", text, re.ASCII):
+    elif match := _BASED.fullmatch(text):
         digits, base = match[1], int(match[2])
     else:
         return None
-    is_numeral = re.search(r"\d", digits) or (base == 16 and len(digits) > 1)
-    if not is_numeral or not 2 <= base <= 36 or not re.fullmatch("[0-9a-zA-Z]+", digits):
+    is_numeral = any(map(str.isdigit, digits)) or (base == 16 and len(digits) > 1)
+    if not is_numeral or not 2 <= base <= 36 or not (digits.isascii() and digits.isalnum()):
         return None
     # `2a_3` is twice a variable, because no digit of base 3 is `a`.
     return Based(digits.lower().lstrip("0") or "0", base) if all(int(digit, 36) < base for digit in digits) else None
@@ -51,7 +52,7 @@ def read_based(tokens: Tokens) -> Based | None:
 
 def spell_out(tokens: Tokens) -> list[Token]:
     """Replace numbers in words by number tokens, and the operator words before them by signs."""
-    if not any(len(token.word) > 2 or not token.word.isascii() for token in tokens):
+    if not any(len(token.word) > 2 or token.word == "of" or not token.word.isascii() for token in tokens):
         return list(tokens)
     words = [token.word or token.text for token in tokens]
     result: list[Token] = []
@@ -66,6 +67,8 @@ def spell_out(tokens: Tokens) -> list[Token]:
             result += [Token("sign", "^"), Token("number", _POWER_WORDS[word])]
         elif after_number and word == "and" and words[end : end + 2] == ["a", "half"]:
             result[-1], end = _number_token(_value(result[-1]) + Fraction(1, 2), result[-1]), end + 2
+        elif word == "of" and (share := _share_of(result, tokens[end : end + 1])):
+            result[-1:] = share
         elif token.word and (number := read_number(words, position)):
             result.append(_number_token(number[0], token))
             end = number[1]
@@ -79,6 +82,12 @@ def spell_out(tokens: Tokens) -> list[Token]:
             result.append(token)
         position = end
     return result
+
+
+def _share_of(before: list[Token], after: Tokens) -> list[Token]:
+    """The last token and a times sign, if "of" stands between a percentage and a number."""
+    is_share = bool(before) and (before[-1].is_sign("%") or before[-1].word == "percent")
+    return [Token("sign", "%"), Token("sign", "*")] if is_share and after and after[0].kind == "number" else []
 
 
 def _operator_at(tokens: Tokens, words: list[str], position: int) -> tuple[str, int] | None:
@@ -106,7 +115,7 @@ def _number_token(value: Fraction, like: Token) -> Token:
 
 def _digits(token: Token) -> str:
     """The digits of a token that holds nothing else, in braces or not."""
-    inner = token.inner[0] if token.is_group("{}") and len(token.inner) == 1 else token
+    inner = unbraced(token)
     return inner.text if inner.kind == "number" and inner.text.isdigit() else ""
 
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import pairwise
 
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.number_words import NUMBER_WORDS
 from rewardlab.parsers.maths.tokens import Token, Tokens, flatten
 from rewardlab.parsers.maths.tree import Apply, Clock, Node, Number, Quantity, Unreadable, symbols_in
-from rewardlab.parsers.maths.units import CURRENCY_SIGNS, Unit, compose_unit, find_unit
+from rewardlab.parsers.maths.units import CURRENCY_CODES, CURRENCY_SIGNS, DEGREE, Unit, compose_unit, find_unit
 
 _CLOCK = re.compile(r"(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)?(?:([ap])\.?m\.?|(o'clock))?")
+_SEXAGESIMAL = re.compile(r"(\d{1,3})°([0-5]?\d)'(?:([0-5]?\d)(?:''|\"))?")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 _UNIT_SIGNS = ("%", "°", "¢", *CURRENCY_SIGNS)
 _UNIT_SYMBOLS = (*_UNIT_SIGNS, "Omega", "mu")
@@ -42,7 +44,11 @@ def read_quantity(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Node:
         if isinstance(node, Quantity):
             return Quantity(node.value, unit._replace(nouns=node.unit.nouns))
         return Quantity(node, unit)
-    if compound := _read_compound(tokens, read_value):
+    if len(tokens) > 1 and (tokens[0].word in CURRENCY_CODES or tokens[0].word in notation.LEADING_NOUNS):
+        value = tokens[2:] if tokens[1].is_sign(".") else tokens[1:]
+        if value and value[0].kind == "number":
+            tokens = [*value, Token("word", tokens[0].text, spaced=True)]
+    if compound := _read_compound(tokens, read_value) or _read_sexagesimal(tokens):
         return compound
     for start in range(max(1, len(tokens) - _LONGEST_UNIT), len(tokens)):
         if not _may_start_unit(tokens, start) or (parts := _unit_parts(tokens[start:])) is None:
@@ -59,13 +65,12 @@ def read_quantity(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Node:
             continue
         if any(token.is_sign("°", "%") for token in flatten(tokens[:start])) or _has_function(tokens[:start], tail):
             break
-        value = read_value(tokens[:start])
+        amount = read_value(tokens[:start])
         if not could_be_variables:
-            return Quantity(value, tail)
-        if not symbols_in(value):
-            return Quantity(
-                value, tail, _product(tokens, read_value), not tokens[start].spaced and len(tokens[start].text) == 1
-            )
+            return Quantity(amount, tail)
+        if not symbols_in(amount):
+            is_attached = not tokens[start].spaced and len(tokens[start].text) == 1
+            return Quantity(amount, tail, _product(tokens, read_value), is_attached)
     return read_value(tokens)
 
 
@@ -78,7 +83,7 @@ def _product(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Node | Non
 
 def _has_function(tokens: Tokens, unit: Unit) -> bool:
     """In `\\sin 30°` the degrees belong to the argument."""
-    return unit == find_unit("°") and any(token.text in notation.TRIGONOMETRY for token in tokens)
+    return unit == DEGREE and any(token.text in notation.TRIGONOMETRY or token.text == "cis" for token in tokens)
 
 
 def _may_start_unit(tokens: Tokens, start: int) -> bool:
@@ -96,6 +101,8 @@ def _may_start_unit(tokens: Tokens, start: int) -> bool:
     if token.kind == "letters":
         is_noun = token.spaced and notation.looks_like_word(token.text)
         return is_noun or find_unit(token.text) is not None or token.word in (*_ORDINAL_ENDINGS, "sq", "cu")
+    if token.is_sign("/") and start + 2 == len(tokens):  # a rate, as in `$18/day`
+        return len(tokens[-1].word) > 2 and find_unit(tokens[-1].text) is not None
     return token.is_sign("^", *_UNIT_SIGNS) or (
         token.is_group("()") and len(token.inner) > 0 and token.inner[0].kind == "word"
     )
@@ -110,7 +117,7 @@ def _unit_parts(tokens: Tokens) -> list[str | int] | None:
         if token.is_sign("^") and pending:
             script = pending.pop()
             text = "".join(inner.text for inner in script.inner or [script])
-            if re.fullmatch(r"-?\d", text) and parts:
+            if len(text) < 3 and text.removeprefix("-") in tuple("0123456789") and parts:
                 parts.append(int(text))
             elif text in ("°", "o", *_ORDINAL_ENDINGS):
                 parts.append("°" if text == "o" else text)
@@ -122,7 +129,7 @@ def _unit_parts(tokens: Tokens) -> list[str | int] | None:
             parts.append(token.text)
         elif token[:2] == ("name", "frac") and len(pending) > 1:
             pending.insert(-1, Token("sign", "/"))
-        elif parts and pending and token.is_sign("/"):
+        elif pending and token.is_sign("/"):
             parts.append(token.text)
         elif not parts or not (token.is_sign(".") or (pending and _joins_words(token, pending[-1]))):
             return None
@@ -142,14 +149,31 @@ def _joins_words(sign: Token, following: Token) -> bool:
     return (sign.is_sign("*", "'") and bool(following.word)) or (sign.is_sign("-") and len(following.word) > 1)
 
 
+def _read_sexagesimal(tokens: Tokens) -> Quantity | None:
+    """An angle in degrees, minutes and seconds."""
+    if len(tokens) < 4 or tokens[0].kind != "number":
+        return None
+    text = "".join(token.text for token in flatten(tokens) if not token.is_sign("^") and not token.is_group("{}"))
+    if not (parts := _SEXAGESIMAL.fullmatch(text)):
+        return None
+    return Quantity(Number(int(parts[1]) + Fraction(int(parts[2]), 60) + Fraction(int(parts[3] or 0), 3600)), DEGREE)
+
+
+def is_compound(tokens: Tokens) -> bool:
+    """Whether the tokens are counts of ever smaller units of one kind, as in `2 hours 30 minutes`."""
+    if len(tokens) not in (4, 6) or any(count.kind != "number" for count in tokens[::2]):
+        return False
+    units = [unit for name in tokens[1::2] if name.word and (unit := find_unit(name.text))]
+    return 2 * len(units) == len(tokens) and all(
+        large.dimension == small.dimension and large.size > small.size for large, small in pairwise(units)
+    )
+
+
 def _read_compound(tokens: Tokens, read_value: Callable[[Tokens], Node]) -> Quantity | None:
     """`2 hours 30 minutes`, in its smallest unit."""
-    counts, names = tokens[::2], tokens[1::2]
-    if len(tokens) not in (4, 6) or any(count.kind != "number" for count in counts):
+    if not is_compound(tokens):
         return None
-    units = [unit for name in names if name.word and (unit := find_unit(name.text))]
-    if len(units) != len(names) or len({unit.dimension for unit in units}) > 1 or units[0].size <= units[-1].size:
-        return None
+    counts, units = tokens[::2], [find_unit(name.text) or Unit() for name in tokens[1::2]]
     terms = (
         Apply("multiply", (read_value([count]), Number(unit.size / units[-1].size)))
         for count, unit in zip(counts, units, strict=True)

@@ -8,15 +8,21 @@ from rewardlab.parsers.maths.grammar import read_answer
 from rewardlab.parsers.maths.spelling import trim
 from rewardlab.parsers.maths.tokens import tokenize
 from rewardlab.parsers.maths.tree import Node, Unreadable
-from rewardlab.parsers.sentences import maths_runs
+from rewardlab.parsers.runs import maths_runs
 
-MAX_QUESTION_TAIL = 4_000  # characters; a question comes last in its prompt
 _LONGEST_EXPRESSION = 400
 _MOST_CHARACTERS = 1_200  # of expressions read in all
 
 _OPTION = re.compile(r"\(([A-J])\)|(?<![^\s$])([A-J])[.):](?=\s)")
 _OPTION_STYLE = re.compile(r"\\(?:text\w*|mathrm|mathbf) ?\{ ?(\([A-J]\))[ \\]*\}|\\q?quad|\$")
 _DELIMITED = re.compile(r"\$\$([^$]+)\$\$|(?<!\\)\$([^$]+)\$(?!\d)|\\\((.{1,400}?)\\\)|\\\[(.{1,400}?)\\\]", re.DOTALL)
+_CLAUSE_END = re.compile(r"[?:\n]|\.\s")
+_BLANK = re.compile(r"=\s*+(?:\?|[\\_ ]*+)\W*+$")
+_ARTICLE = re.compile(r"(?<!\S)[aAI] (?=[a-z]{2}|\d)")
+_VARIABLE = re.compile(r"(?<![A-Za-z'’\\/{\d])(?<!\d )([A-Za-z])(?![A-Za-z])|\{([A-Za-z])\}\{")
+_AFTER_NUMBER = re.compile(r"(?:\d ?|[{/])([A-Za-z])(?![A-Za-z])")
+_BASES = re.compile(r"\b(?:base|binary|ternary|octal|hex)|\d_", re.IGNORECASE)
+_SEVERAL = re.compile(r"\b(?:(?:find|determine|list|enter) (?:all|both|the two)|separated by commas)\b", re.IGNORECASE)
 
 
 def read_option(question: str, letter: str) -> Node | None:
@@ -34,28 +40,33 @@ def read_option(question: str, letter: str) -> Node | None:
 
 def uses_variable(question: str, name: str) -> bool:
     """Whether the letter stands alone in the question, other than as an article, or a unit after a number."""
-    question = re.sub(r"(?<!\S)[aAI] (?=[a-z]{2}|\d)", "", question) if name in "aAI" else question
-    return bool(
-        re.search(
-            rf"(?<![A-Za-z'’\\/{{])(?<!\d )(?<!\d){re.escape(name)}(?![A-Za-z])|\{{{re.escape(name)}\}}\{{", question
-        )
-    )
+    question = _ARTICLE.sub("", question) if name in "aAI" else question
+    return any(name in variable for variable in _VARIABLE.findall(question)) or (len(name) > 1 and name in question)
+
+
+def mentions_letter(question: str, name: str) -> bool:
+    """Whether the name may be one of the question's own, so that an answer is not free to choose it."""
+    return uses_variable(question, name) or name in _AFTER_NUMBER.findall(question)
 
 
 def mentions_bases(question: str) -> bool:
-    return bool(re.search(r"\b(?:base|binary|ternary|octal|hex)|\d_", question, re.IGNORECASE))
+    return bool(_BASES.search(question))
+
+
+def asks_for_several(question: str) -> bool:
+    return bool(_SEVERAL.search(question))
 
 
 def stated_expressions(question: str, budget: Budget) -> Iterator[Node]:
     """The maths in the question, from its end backwards, whether it stands between delimiters or in plain text."""
     spans = [next(filter(None, match.groups())) for match in _DELIMITED.finditer(question)]
-    spans += [run.text for line in re.split(r"[?:\n]|\.\s", _DELIMITED.sub("\n", question)) for run in maths_runs(line)]
+    spans += [run.text for line in _CLAUSE_END.split(_DELIMITED.sub("\n", question)) for run in maths_runs(line)]
     left = _MOST_CHARACTERS
     for span in dict.fromkeys(reversed(spans)):
         if len(span) <= min(left, _LONGEST_EXPRESSION):
             left -= len(span)
             budget.spend(len(span))
-            if node := _read(re.sub(r"=\s*(?:\?|[\\_ ]*)\W*$", "", span)):
+            if node := _read(_BLANK.sub("", span)):
                 yield node
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from rewardlab.parsers.maths.measures import in_radians
 from rewardlab.parsers.maths.scalars import Context, compare_scalars, infinite_sign, real_value
 from rewardlab.parsers.maths.tree import (
     INFINITY,
@@ -19,6 +20,7 @@ from rewardlab.parsers.maths.tree import (
     children,
     is_call,
     negate,
+    operators_in,
     symbols_in,
 )
 from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, ruling_of, undecided
@@ -68,6 +70,8 @@ def is_region(node: Node) -> bool:
 def compare_regions(reference: Node, answer: Node, context: Context) -> Ruling | None:
     """None if either side is no set of values of one variable."""
     names: tuple[set[str], set[str]] = (set(), set())
+    if "pi" in operators_in(reference) | operators_in(answer):
+        reference, answer = in_radians(reference), in_radians(answer)
     try:
         regions = _read(reference, names[0]), _read(answer, names[1])
     except _NotRegion:
@@ -100,6 +104,12 @@ def _read(node: Node, names: set[str]) -> _Region:
             names.add(name)
             region = _read(members, names)
             return _Combination("difference", (_LINE, region)) if sign == "∉" else region
+        case Relation((Apply("abs", (Symbol(name),)), radius), ("<" | "≤" | ">" | "≥" as sign,)) if not symbols_in(
+            radius
+        ):
+            names.add(name)
+            inside = _Interval(negate(_end(radius)), _end(radius), "()" if sign in "<≥" else "[]")
+            return inside if sign in "<≤" else _Combination("difference", (_LINE, inside))
         case Relation():
             return _read_chain(node, names)
     raise _NotRegion
@@ -110,13 +120,15 @@ def _read_listing(items: tuple[Node, ...], joiner: str, names: set[str]) -> _Reg
     excluding = False  # in `x ≠ 1, 2` the sign carries over
     for item in items:
         if isinstance(item, Relation | Bracketed) or is_region(item):
-            excluding = isinstance(item, Relation) and item.signs == ("≠",)
+            excluding = (isinstance(item, Relation) and item.signs == ("≠",)) or is_call(item, "difference")
             parts.append(_read(item, names))
         elif excluding:
             parts.append(_Combination("difference", (_LINE, _point(item))))
         else:
             raise _NotRegion  # a bare value beside a range is a second guess, even if the range holds it
-    are_conditions = joiner != "or" and isinstance(items[0], Relation)
+    are_conditions = joiner != "or" and (
+        isinstance(items[0], Relation) or (excluding and is_call(items[0], "difference"))
+    )
     return _Combination("," if are_conditions else "union", tuple(parts))
 
 

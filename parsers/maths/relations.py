@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.measures import Compare
 from rewardlab.parsers.maths.question import stated_expressions
 from rewardlab.parsers.maths.scalars import Context, compare_multiples
@@ -10,18 +11,19 @@ from rewardlab.parsers.maths.tree import (
     Bracketed,
     Node,
     Number,
-    Quantity,
     Relation,
     Symbol,
     Words,
+    algebraic,
     children,
+    is_call,
     rename,
     shape,
     subtract,
     symbols_in,
     walk,
 )
-from rewardlab.parsers.verdicts import DIFFERENT, Ruling, all_of, different, doubt, undecided
+from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, all_of, different, doubt, undecided
 
 _REVERSED = {">": "<", "≥": "≤"}
 
@@ -35,7 +37,7 @@ def name_of(node: Node) -> str | None:
     if not (isinstance(node, Relation) and is_equation(node)):
         return None
     name = _as_name(node.terms[0])
-    is_solved = isinstance(node.terms[0], Apply) or name not in symbols_in(_algebraic(node.terms[-1]))
+    is_solved = isinstance(node.terms[0], Apply) or name not in symbols_in(algebraic(node.terms[-1]))
     return name if is_solved else None
 
 
@@ -60,16 +62,16 @@ def simplify_chain(node: Node, context: Context, compare: Compare) -> Node | Non
     if (
         len(terms) == 2
         and isinstance(terms[1], Symbol)
-        and not symbols_in(_algebraic(terms[0]))
+        and not symbols_in(algebraic(terms[0]))
         and not _as_name(terms[0])
     ):
         terms.reverse()  # `5 = x`
-    if not symbols_in(_algebraic(terms[-1])):
+    if not symbols_in(algebraic(terms[-1])):
         # Working with variables, as in `A = lw = 20`, can't be checked, and only leads to the values after it.
         first_value = next(
             at
             for at, term in enumerate(terms)
-            if (not _as_name(term) and not symbols_in(_algebraic(term))) or at == len(terms) - 1
+            if (not _as_name(term) and not symbols_in(algebraic(term))) or at == len(terms) - 1
         )
     else:
         first_value = 1
@@ -99,7 +101,7 @@ def compare_relations(reference: Node, answer: Node, context: Context, compare: 
             return ruling
         return undecided("an equation whose right side is the reference")
     if not isinstance(answer, Relation):
-        if name_of(reference):
+        if name_of(reference) or (is_equation(reference) and _is_measured(reference, context)):
             return compare(reference.terms[-1], answer, context)
         if is_equation(reference) and (symbols_in(answer) or compare(reference.terms[-1], answer, context)):
             return undecided("a value, where the reference is an equation")
@@ -113,12 +115,41 @@ def compare_relations(reference: Node, answer: Node, context: Context, compare: 
 
 def _is_asked_for(left: Node, context: Context) -> bool:
     """Whether `a + b = 5` names the quantity that was asked for, rather than being an unsolved equation."""
-    left = _algebraic(left)
+    left = algebraic(left)
     if context.question:
         return any(shape(stated) == shape(left) for stated in stated_expressions(context.question, context.budget))
     return len(symbols_in(left)) > 1 and not any(
         isinstance(part, Number) and abs(part.value) != 1 for part in walk(left)
     )
+
+
+def _is_measured(equation: Relation, context: Context) -> bool:
+    """Whether a reference such as `cos α = 3/5` or `AB : BC = 2` only says what its value is the value of."""
+    left = equation.terms[0]
+    if symbols_in(equation.terms[-1]) or "equation of" in context.question:
+        return False
+    is_of_segments = is_call(left, "abs", "ratio", "divide") and all(map(str.isupper, symbols_in(left) or "x"))
+    is_asked = bool(context.question) and _is_asked_for(left, context)
+    return is_call(left, *notation.TRIGONOMETRY) or is_of_segments or is_asked
+
+
+def compare_chains(reference: Relation, answer: Relation, context: Context) -> Ruling:
+    """Equations such as `x/2 = y/3 = z`, whose terms are not steps of a working."""
+    steps = [[subtract(*map(algebraic, step)) for step in pairwise(side.terms)] for side in (reference, answer)]
+    if len(steps[0]) == len(steps[1]) and all(
+        compare_multiples(ours, theirs, context) for ours, theirs in zip(*steps, strict=True)
+    ):
+        return EQUAL
+    return undecided("the equations may have the same solutions")
+
+
+def _cleared(equation: Relation) -> Node:
+    """An expression that is zero where the equation holds, with `y = 6/x` as `xy - 6`."""
+    left, right = algebraic(equation.terms[0]), algebraic(equation.terms[-1])
+    match left, right:
+        case Symbol(), Apply("divide", (Number() as top, bottom)) if top.value and symbols_in(bottom):
+            return subtract(Apply("multiply", (left, bottom)), top)
+    return subtract(left, right)
 
 
 def _compare_equations(reference: Relation, answer: Relation, context: Context, compare: Compare) -> Ruling:
@@ -146,7 +177,7 @@ def _compare_equations(reference: Relation, answer: Relation, context: Context, 
             )
         if theirs not in symbols_in(reference):
             return ruling
-    sides = [subtract(_algebraic(side.terms[0]), _algebraic(side.terms[-1])) for side in (reference, answer)]
+    sides = [_cleared(reference), _cleared(answer)]
     if not all(isinstance(part, Number | Symbol | Apply) for side in sides for part in walk(side)):
         return all_of(compare(left, right, context) for left, right in zip(reference.terms, answer.terms, strict=False))
     ruling = compare_multiples(sides[0], sides[1], context)
@@ -163,7 +194,7 @@ def _compare_inequalities(reference: Relation, answer: Relation, context: Contex
         if ruling := all_of(compare(left, right, context) for left, right in pairs):
             return ruling
         if len(reference.signs) == 1 and reference.signs[0] in "<≤≠":
-            sides = [subtract(*map(_algebraic, side.terms)) for side in (reference, answer)]
+            sides = [subtract(*map(algebraic, side.terms)) for side in (reference, answer)]
             ruling = compare_multiples(sides[0], sides[1], context, positive=reference.signs != ("≠",))
             if _is_solved(reference) and not _is_solved(answer):
                 return doubt(ruling, "an inequality that is not solved")
@@ -188,16 +219,6 @@ def _ascending(chain: Relation) -> Relation:
     if set(chain.signs) & _REVERSED.keys() and not set(chain.signs) & {"<", "≤"}:
         return Relation(chain.terms[::-1], tuple(_REVERSED.get(sign, sign) for sign in chain.signs[::-1]))
     return chain
-
-
-def _algebraic(node: Node) -> Node:
-    if (
-        isinstance(node, Words | Quantity)
-        and node.as_product is not None
-        and (isinstance(node, Words) or node.attached)
-    ):
-        return node.as_product
-    return node
 
 
 def _is_polynomial(node: Node) -> bool:

@@ -31,7 +31,8 @@ from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, any_of, differe
 _BASE_PRECISION = 192
 _USUAL_SPAN = 32
 _AGREEING_POINTS = 3
-_COUNTING = frozenset({"factorial", "double factorial", "binomial", "gcd", "lcm"})
+_LONG_EXPRESSION = 50  # nodes on both sides together, above which fewer points fit in the steps
+_COUNTING = frozenset({"factorial", "double factorial", "binomial", "arrangements", "gcd", "lcm"})
 _PIECEWISE = frozenset({"abs", "max", "min", "floor", "ceil"})
 _ALGEBRAIC = _PIECEWISE | {"add", "multiply", "divide", "power", "root"}
 _BRANCHING = frozenset({"root", "ln", "log", "asin", "acos", "atan", "acot", "asec", "acsc"})
@@ -66,11 +67,13 @@ def infinite_sign(node: Node) -> int:
     return 1 if node == INFINITY else -1 if node == negate(INFINITY) else 0
 
 
-def real_value(node: Node, context: Context) -> Fraction | None:
-    """A constant's real value, exactly or nearly, for putting values in order."""
+def real_value(node: Node, context: Context, **point: Fraction) -> Fraction | None:
+    """The real value, exactly or nearly, if `point` gives every variable one."""
+    if not symbols_in(node) <= point.keys():
+        return None
     try:
         with computing():
-            return None if symbols_in(node) else Evaluator(context.budget, {}, _precision(_USUAL_SPAN)).real(node)
+            return Evaluator(context.budget, point, _precision(_USUAL_SPAN)).real(node)
     except (Undefined, TooLarge):
         return None
 
@@ -231,7 +234,12 @@ def _points(names: set[str], operators: set[str], nodes: list[Node]) -> Iterator
                 integers |= symbols_in(exponent)
     largest = max((abs(node.value) for node in nodes if isinstance(node, Number)), default=Fraction(1))
     far = 3 * min(int(largest), 10**9) + 20
-    scales = [1, 3, 1, 3, -3] if not is_kinked else [1, 1, 1, 3, 3, 8, 8, far, -1, -3, 0, 0, -far]
+    if not is_kinked:
+        scales = [1, 3, 1, 3, -3]
+    elif len(nodes) > _LONG_EXPRESSION and not operators & _PIECEWISE:
+        scales = [1, 1, 3, far, -3, 0]
+    else:
+        scales = [1, 1, 1, 3, 3, 8, 8, far, -1, -3, 0, 0, -far]
     if operators & _PIECEWISE:
         scales += [0, 0, 8, -8, 2, -2, far, far // 3, -far // 3]
         if grows_slowly:

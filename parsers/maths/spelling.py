@@ -25,6 +25,10 @@ _UNICODE = re.compile(r"([⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣᵏ]+)|
 _HTML_SCRIPT = re.compile(r"<su([pb])>([^<>]*)</su[pb]>")
 _THOUSANDS_MARK = re.compile(r"(?<=\d)(?:\{,\}|,\\! ?|\\[,;! ]|~|['’])(?=\d{3}(?!\d))")
 _DECIMAL_COMMA = re.compile(r"(?<=\d)\{[,.]\}(?=\d)")
+_DOTTED_THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:\.\d{3}){2,20}(?!\.?\d)")
+_ROW_SPACING = re.compile(r"(?<=\\\\)\[[\d.]{1,5}(?:pt|mm|cm|em|ex)\]")
+_GLUED_MACRO = re.compile(r"\\[a-zA-Z]++(?=[^\x00-\x7f])")  # pylatexenc reads `\sinθ` as one name
+_PRICE = re.compile(r"\$ ?[\d,.]+")
 _UNESCAPED = re.compile(r"\\.|[$%~]", re.DOTALL)
 _PYTHON_MODULE = re.compile(rf"\b(?:{'|'.join(sorted(notation.PYTHON_MODULES))})\.(?=[a-zA-Z])")
 _FOR_LATEX = {"$": " ", "%": "\\%", "~": " "}
@@ -71,10 +75,11 @@ def without_typography(text: str) -> str:
 def as_latex(text: str) -> str:
     """Rewrite the spellings that LaTeX lacks or reads otherwise: Unicode scripts, digit groups, a bare `%`."""
     if not text.isascii():
-        text = _UNICODE.sub(_from_unicode, text)
+        text = _UNICODE.sub(_from_unicode, _GLUED_MACRO.sub(r"\g<0> ", text))
     text = _HTML_SCRIPT.sub(lambda tag: f"{'^' if tag[1] == 'p' else '_'}{{{tag[2]}}}", text)
     text = _DECIMAL_COMMA.sub(".", _THOUSANDS_MARK.sub("", text))
-    if text.startswith("$") and text.count("$") == 1 and re.fullmatch(r"\$ ?[\d,.]+", text):
+    text = _DOTTED_THOUSANDS.sub(lambda number: number[0].replace(".", ""), _ROW_SPACING.sub("", text))
+    if _PRICE.fullmatch(text):
         text = "\\" + text
     return _UNESCAPED.sub(lambda mark: _FOR_LATEX.get(mark[0], mark[0]), _PYTHON_MODULE.sub("", text))
 
@@ -95,6 +100,6 @@ def _from_unicode(match: re.Match[str]) -> str:
         return unicodedata.normalize("NFKC", found) + ", "  # the numbers of statements, set side by side
     if found.isdecimal():
         return str(int(found))
-    if unicodedata.category(found) in ("Cf", "Mn"):
+    if unicodedata.category(found) in ("Cf", "Mn", "Me"):
         return ""
     return unicodedata.normalize("NFKC", found)[:3]

@@ -1,14 +1,15 @@
 """From text, by way of pylatexenc's nodes, to tokens that are nested by their brackets."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from pylatexenc import latexwalker, macrospec
 
-from rewardlab.parsers.limits import MAX_DEPTH, PastLimit
+from rewardlab.parsers.boxes import BRACE
+from rewardlab.parsers.limits import MAX_DEPTH, MAX_GROUPS, PastLimit
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.spelling import as_latex
 from rewardlab.parsers.maths.tree import Number, Unreadable
@@ -55,7 +56,8 @@ _PIECE = {
 }
 _MACRO = re.compile(r"\\([a-zA-Z]+|.?)", re.DOTALL)
 _IGNORED_MACROS = notation.SILENT_MACROS | notation.STYLE_MACROS | notation.TEXT_MACROS
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_MATH_DELIMITER = re.compile(r"\\[][()]|(\\.)", re.DOTALL)
+_DIGIT_SEPARATORS = str.maketrans("", "", ", _")
 # An empty context leaves each macro's arguments to the grammar, which knows that `\frac12` has two.
 _NO_MACROS = macrospec.LatexContextDb()
 _CLOSERS = {"(": ")]", "[": "])", "⦃": "⦄", "⟨": "⟩", "⌊": "⌋", "⌈": "⌉"}
@@ -66,8 +68,10 @@ def tokenize(text: str, *, commas_group: bool = True, e_is_exponent: bool = True
     latex = as_latex(text)
     reader = _Reader(commas_group, e_is_exponent)
     if "{" in latex or "}" in latex or "\\begin" in latex or "\\end" in latex:
-        return _nest(reader.nodes(_latex_nodes(latex), in_text=False))
-    return _nest(reader.flat(latex))  # with no group there is no tree to build
+        tokens = list(reader.nodes(_latex_nodes(latex), in_text=False))
+    else:
+        tokens = list(reader.flat(latex))  # with no group there is no tree to build
+    return _nest(_with_open_ends(tokens) if "[" in latex or "]" in latex else tokens)
 
 
 def number_of(token: Token) -> Number:
@@ -85,6 +89,11 @@ def number_of(token: Token) -> Number:
     return Number(Fraction(decimal), Fraction(10) ** int(exponent) if is_decimal else None)
 
 
+def unbraced(token: Token) -> Token:
+    """The one token that braces hold, or else the token itself."""
+    return token.inner[0] if token.is_group("{}") and len(token.inner) == 1 else token
+
+
 def flatten(tokens: Tokens) -> Iterator[Token]:
     for token in tokens:
         yield token
@@ -95,7 +104,7 @@ def spell(tokens: Tokens) -> str:
     """One spelling for all ways to space and style the same tokens."""
     parts = []
     for token in tokens:
-        if token.is_group("{}") and len(token.inner) == 1:
+        if (token.is_group("{}") and len(token.inner) == 1) or (token.inner and token.inner[0].word == "mod"):
             parts.append(spell(token.inner))
         elif token.kind in ("group", "environment"):
             parts.append(f"{token.text}<{spell(token.inner)}>")
@@ -118,7 +127,7 @@ def split(tokens: Tokens, *signs: str) -> list[list[Token]]:
 
 def _latex_nodes(latex: str) -> list[Any]:
     depth = 0
-    for brace in _BRACE.findall(latex):
+    for brace in BRACE.findall(latex):
         depth += (brace == "{") - (brace == "}")
         if depth > MAX_DEPTH:
             raise PastLimit(f"it is nested more than {MAX_DEPTH} deep")
@@ -126,9 +135,11 @@ def _latex_nodes(latex: str) -> list[Any]:
             break
     if latex.count("\\begin") > MAX_DEPTH:
         raise PastLimit(f"it has more than {MAX_DEPTH} environments")
+    if latex.count("{") > MAX_GROUPS:  # pylatexenc builds a class for each
+        raise PastLimit(f"it has more than {MAX_GROUPS} pairs of braces")
     if depth:
         raise Unreadable("its braces don't match")
-    latex = re.sub(r"\\[][()]|(\\.)", lambda macro: macro[1] or " ", latex, flags=re.DOTALL)
+    latex = _MATH_DELIMITER.sub(lambda macro: macro[1] or " ", latex)
     try:
         walker = latexwalker.LatexWalker(latex + " ", latex_context=_NO_MACROS, tolerant_parsing=False)
         return list(walker.get_latex_nodes()[0])
@@ -168,7 +179,7 @@ class _Reader:
             position = piece.end()
             self._spaced |= bool(piece["space"])
             if digits := piece["number"]:
-                yield self._token("number", digits if digits.isdigit() else re.sub("[, _]", "", digits))
+                yield self._token("number", digits.translate(_DIGIT_SEPARATORS))
             elif letters := piece["letters"]:
                 yield self._spelled(letters) or self._token(
                     "word" if in_text or not letters.isascii() else "letters", letters
@@ -212,6 +223,8 @@ class _Reader:
         content = argument.latex_verbatim()[1:-1].strip()
         if name in ("mathbb", "Bbb") and content in notation.BLACKBOARD:
             return [self._token("name", notation.BLACKBOARD[content])]
+        if name in notation.VECTOR_MACROS or (name == "hat" and content in ("i", "j", "k")):
+            return list(self.flat(content)) if len(content) == 1 else [self._token("letter", f"vec {content}")]
         if name in notation.ACCENT_MACROS:
             return [self._token("letter", f"{name} {content}")]
         return None
@@ -227,7 +240,17 @@ class _Reader:
             yield self._token("macro", name)
 
 
-def _nest(tokens: Iterator[Token]) -> tuple[Token, ...]:
+def _with_open_ends(tokens: list[Token]) -> Iterator[Token]:
+    """A square bracket that faces outwards, as in `]0, 1[`, is a round one."""
+    for at, token in enumerate(tokens):
+        if token.is_sign("]") and (at == 0 or tokens[at - 1].is_sign("∪", "∈", "=")):
+            token = token._replace(text="(")
+        elif token.is_sign("[") and (at + 1 == len(tokens) or tokens[at + 1].is_sign("∪")):
+            token = token._replace(text=")")
+        yield token
+
+
+def _nest(tokens: Iterable[Token]) -> tuple[Token, ...]:
     """Gather what lies between brackets into one group token. A bracket with no partner stays a sign."""
     done: list[Token] = []
     openings: list[int] = []

@@ -126,6 +126,13 @@ def is_call(node: Node, *operators: str) -> bool:
     return isinstance(node, Apply) and node.operator in operators
 
 
+def algebraic(node: Node) -> Node:
+    """`xy` and `3m` as products, rather than as a word and a length."""
+    if isinstance(node, Words) or (isinstance(node, Quantity) and node.attached):
+        return node.as_product or node
+    return node
+
+
 def children(node: Node) -> tuple[Node, ...]:
     match node:
         case Apply(_, items) | Bracketed(_, items) | Listing(items) | Relation(items):

@@ -23,7 +23,7 @@ _TABLE = {
         "0.01": "cm centimeter centimetre 厘米",
         "0.1": "dm decimeter decimetre 分米",
         "1": "m meter metre 米",
-        "1000": "km kilometer kilometre 千米 公里",
+        "1000": "km kms kilometer kilometre 千米 公里",
         "0.0254": "in inch inches",
         "0.3048": "ft foot feet",
         "0.9144": "yd yard",
@@ -41,7 +41,7 @@ _TABLE = {
     "mass": {
         "1e-6": "mg milligram",
         "0.001": "g gram 克",
-        "1": "kg kilogram kilo 千克",
+        "1": "kg kgs kilogram kilo 千克",
         "1000": "tonne",
         "0.45359237": "lb lbs pound",
         "0.028349523125": "oz ounce",
@@ -75,8 +75,10 @@ _TABLE = {
     "euro": {"1": "€ euro eur"},
     "sterling": {"1": "£ gbp"},
     "yuan": {"1": "¥ yuan yen 元"},
+    "rouble": {"1": "₽ ruble rouble", "0.01": "kopeck kopek"},
     "rupee": {"1": "₹ rupee rs inr"},
 }
+CURRENCY_CODES = frozenset("usd eur gbp inr rs".split())
 CURRENCY_SIGNS = frozenset("$€£¥₹")
 _POWER_BEFORE = {"square": 2, "sq": 2, "cubic": 3, "cu": 3}
 _POWER_AFTER = {"squared": 2, "cubed": 3}
@@ -99,7 +101,7 @@ def _build() -> dict[str, Unit]:
 
 
 _UNITS = _build()
-PERCENT, DEGREE, RADIAN = _UNITS["%"], _UNITS["°"], _UNITS["rad"]
+PERCENT, DEGREE, RADIAN, SECOND = (_UNITS[name] for name in ("%", "°", "rad", "s"))
 
 
 def find_unit(name: str) -> Unit | None:

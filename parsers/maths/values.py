@@ -115,6 +115,11 @@ class Evaluator:
                 return self.mp.mpc(0, 1)
             case "complex", [real, imaginary]:
                 return self.inexact(real) + self.inexact(imaginary) * self.mp.j
+            case "cis", [angle]:
+                return self._function("exp", self.inexact(angle) * self.mp.j)
+            case "arrangements", [_, chosen]:
+                orders = self._counting("factorial", [chosen])
+                return self._arithmetic("multiply", self._counting("binomial", arguments), orders)
             case "power", [base, exponent]:
                 return self._power(base, exponent)
             case "root", [radicand, degree]:

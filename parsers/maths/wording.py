@@ -1,5 +1,7 @@
 """Compare answers that are words or the letters of options."""
 
+import re
+
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.measures import Compare
 from rewardlab.parsers.maths.question import read_option
@@ -8,11 +10,13 @@ from rewardlab.parsers.maths.tree import EMPTY_SET, Choice, Listing, Node, Symbo
 from rewardlab.parsers.verdicts import DIFFERENT, Ruling, different, doubt, ruling_of, undecided
 
 OPTION_LETTERS = "ABCDEFGHIJ"
-_NEGATIONS = frozenset({"not", "no", "non", "never", "neither", "t"})
+_WORD = re.compile(r"[a-z]+")
+_YES_AND_NO = (Words(("yes",)), Words(("no",)))
 
 
 def compare_words(reference: Node, answer: Node, context: Context, compare: Compare) -> Ruling:
     """At least one side is words."""
+    reference, answer = _without_reason(reference), _without_reason(answer)
     if isinstance(reference, Words) and isinstance(answer, Words):
         return _compare_phrases(reference, answer, context, compare)
     words, other = (reference, answer) if isinstance(reference, Words) else (answer, reference)
@@ -33,6 +37,27 @@ def compare_words(reference: Node, answer: Node, context: Context, compare: Comp
     return different("words against a value")
 
 
+def _without_reason(node: Node) -> Node:
+    """The "yes" of "Yes, it is possible"."""
+    match node:
+        case Listing((Words() as verdict, Words((_, _, *_) as reason)), ",") if verdict in _YES_AND_NO:
+            takes_back = (
+                notation.HEDGE_WORDS
+                | {"yes", "but", "wrong"}
+                | (notation.NEGATIONS if verdict.words == ("yes",) else set())
+            )
+            return node if takes_back & set(reason) else verdict
+    return node
+
+
+def _names_the_one_asked_for(name: tuple[str, ...], sentence: tuple[str, ...], question: str) -> bool:
+    """Whether the sentence is the name, followed by the words of a question that asks "who"."""
+    words = _WORD.findall(question.lower())
+    if "who" not in words or name != sentence[:1] or name[0] not in words:
+        return False
+    return set(sentence[1:]) <= set(words[len(words) - words[::-1].index("who") :]) - notation.NEGATIONS
+
+
 def _compare_phrases(reference: Words, answer: Words, context: Context, compare: Compare) -> Ruling:
     ours, theirs = reference.words, answer.words
     if reference.as_product and answer.as_product and all(len("".join(side)) < 5 for side in (ours, theirs)):
@@ -46,7 +71,11 @@ def _compare_phrases(reference: Words, answer: Words, context: Context, compare:
         len(ours[-1]) > 3 and [w.removesuffix("s") for w in ours] == [w.removesuffix("s") for w in theirs]
     ):
         return Ruling("equal", "the same words")
-    if len(ours) == len(theirs) == 1 or ((set(ours) ^ set(theirs)) & _NEGATIONS and min(len(ours), len(theirs)) == 1):
+    if len(ours) > 2 and _names_the_one_asked_for(theirs, ours, context.question):
+        return Ruling("equal", "the one whom the reference names")
+    if len(ours) == len(theirs) == 1 or (
+        (set(ours) ^ set(theirs)) & notation.NEGATIONS and min(len(ours), len(theirs)) == 1
+    ):
         return different("other words")
     if len(ours) == 1 and set(theirs) & notation.HEDGE_WORDS:
         return different("a hedge between answers")

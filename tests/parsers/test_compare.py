@@ -252,6 +252,108 @@ e^2 ::: E**2
 a=b=c=1 ::: (1,1,1)
 \lfloor n/2\rfloor+\lceil n/2\rceil ::: n
 \tanh 2 ::: \frac{e^4-1}{e^4+1}
+\frac{n(n-1)}{2} ::: C_n^2
+\frac{n(n-1)}{2} ::: C_{n}^{2}
+20 ::: A_5^2
+10 ::: {}^5C_2
+10 ::: {}_5C_2
+30.5^\circ ::: 30°30'
+30.5 ::: 30^\circ 30'
+67^\circ 30' ::: 67.5^\circ
+67^{\circ} 30^{\prime} ::: \frac{3\pi}{8}
+2i ::: 2\operatorname{cis}\frac{\pi}{2}
+1+i ::: \sqrt2 \text{ cis } 45^\circ
+(0,1) ::: ]0,1[
+[0,1) ::: [0,1[
+(0,1] ::: ]0;1]
+10 ::: 20\% \text{ of } 50
+(-\infty, -5) \cup (5,\infty) ::: |x|>5
+(-2,2) ::: |x|<2
+$f(x)=c x$ ::: f(x) = kx \text{ for some constant } k
+$f(x)=x+c$ ::: f(x) = x + a \text{ for any real constant } a
+$f(x)=a x+b$ ::: f(x) = cx + d \text{ where } c, d \in \mathbb{R}
+$f(x)=\frac{1}{x}$ ::: f(x) = \frac1x \text{ for all } x > 0
+$f(n)=n+1$ ::: f(n) = n+1 \text{ for all } n \geq 1
+$f(n)=n+1$ ::: f(n) = n+1 \text{ for all } n \in \mathbb{N}_0
+$f(n)=n+1$ ::: f(n) = n+1 \text{ for all } n \in \mathbb{Z}_{>0}
+a_n=2n-1 ::: a_n = 2n-1 \ (n \in \mathbb{N}^*)
+\left\{x \mid x=k \pi+\frac{\pi}{4}, k \in Z\right\} ::: \frac{\pi}{4}+k\pi
+(k, \ell) = (3x, 4 - 5x) ::: (3t, 4-5t) \text{ for some integer } t
+n = 4k+2 \text{ where } k \in \mathbb{N}_0 ::: 4k+2
+n \equiv 2 \pmod 4 ::: n \equiv 2 \mod 4
+n \equiv 2 \pmod{4} ::: n \equiv 2 \ (\text{mod } 4)
+xy = 6 ::: y=\frac{6}{x}
+y=\frac{6}{x} ::: xy=6
+x^2+y^2=1 (x \neq 0) ::: x^2+y^2=1, x\ne 0
+\frac{x-1}{2}=\frac{y+1}{3}=\frac{z}{4} ::: \frac{x-1}{4}=\frac{y+1}{6}=\frac{z}{8}
+90^ ::: 90^\circ
+60^{0} ::: 60^\circ
+Day 15 ::: 15
+15 ::: \text{Day } 15
+1.5 \, \text{hours} ::: 1 \text{ hour and } 30 \text{ minutes}
+2 rubles 50 kopecks ::: 2.5 \text{ rubles}
+\text{March 5} ::: \text{March } 5\text{th}
+\text{March 5} ::: 5 \text{ March}
+\frac{1}{2} \text{ or } 0.5 ::: \frac12
+\frac{3}{4} (75\%) ::: \frac34
+25\% (or 1/4) ::: 0.25
+AB:BC = 2:3 ::: \frac23
+\frac{AB}{BC} = \frac23 ::: \frac23
+|AB| = 5 ::: 5
+\cos\alpha = \frac35 ::: \frac35
+\sin 2\theta = \frac{24}{25} ::: 0.96
+\max = 5 ::: 5
+\text{The maximum value is } 5 ::: 5
+The minimum value is $\frac{1}{2}$. ::: 0.5
+The area of the triangle is 24 square units. ::: 24
+There are 12 ways. ::: 12
+5 ::: \text{The maximum value is } 5
+5 ::: \text{There are 5 solutions}
+1,3 ::: \text{Minimum value is } 1, \text{ maximum value is } 3
+1,3 ::: \min = 1, \max = 3
+(1) 2; (2) 5 ::: 2, 5
+\text{Yes, it is possible.} ::: \text{Yes}
+Yes ::: \text{Yes, it is possible}
+\text{No, it cannot.} ::: \text{No}
+\text{No such numbers exist} ::: \text{no solution}
+\text{No solutions} ::: \text{There are no such integers}
+\text{Second quadrant} ::: \text{Quadrant II}
+\text{converges} ::: \text{convergent}
+\text{divergent} ::: \text{diverges}
+\{1,2,3,4,5\} ::: \{1,2,\ldots,5\}
+1,2,3,4,5,6 ::: 1, 2, \dots, 6
+x \neq 1 ::: \text{all real numbers except } 1
+(0,+\infty) ::: \text{all positive real numbers}
+0^\circ<\theta<90^\circ ::: (0, \frac{\pi}{2})
+\left[\frac{n}{2}\right] ::: \lfloor n/2 \rfloor
+\left[\frac{n^2}{4}\right] ::: \left\lfloor \frac{n^2}{4} \right\rfloor
+C_{2n}^{n} ::: \binom{2n}{n}
+\frac{1}{n+1}C_{2n}^{n} ::: \frac{(2n)!}{n!(n+1)!}
+\sin^2 x + C ::: -\frac12\cos 2x + C
+1.000.000 ::: 1000000
+\begin{pmatrix} -1/3 \\ 2/3 \\ 5/3 \end{pmatrix} ::: \frac13(-1,2,5)
+\begin{pmatrix} 1 \\ 2 \\ 3 \end{pmatrix} ::: \mathbf{i}+2\mathbf{j}+3\mathbf{k}
+\vec{a}+2\vec{b} ::: 2\mathbf{b}+\mathbf{a}
+\overrightarrow{a}+2\overrightarrow{b} ::: 2\vec{b}+\vec{a}
+\frac12\overrightarrow{AB} ::: \frac{\vec{AB}}{2}
+(1,2,3) \text{ and its permutations} ::: (1,2,3) \text{ and all permutations}
+(1,2),(2,1) ::: (1,2) \text{ and permutations}
+5 ::: \textbf{5}\checkmark
+5 ::: \text{USD } 5
+500 ::: \text{Rs. } 500
+(1,1,2) \text{ and permutations} ::: (1,1,2),(1,2,1),(2,1,1)
+C_1^2 ::: C_1\cdot C_1
+\frac{\sin\theta}{2} ::: \frac{\sinθ}{2}
+\begin{pmatrix}1\\2\end{pmatrix} ::: \begin{pmatrix}1\\[2pt]2\end{pmatrix}
+$x_{1}=1, y_{1}=2 ; x_{2}=3, y_{2}=4$ ::: (1,2),(3,4)
+$n \geq 3$ ::: \text{all integers } n \geq 3
+$n \geq 3$ ::: \text{All } n \geq 3
+\text{by } 20\% ::: 20\%
+\text{in 3 hours} ::: 3
+\text{at 3:00 PM} ::: 15:00
+\left(-\infty ,-1\right]\cup \left[1,+\infty \right) ::: |x|\ge1
+0 ::: \vec{0}
+\begin{cases} 1 & n=1 \\ 2n & n\ge2\end{cases} ::: \begin{cases} 1, & n=1 \\ 2n, & n\geq 2\end{cases}
 """
 
 DIFFERENT = r"""
@@ -402,6 +504,56 @@ A ::: (A)\text{ is wrong}
 \lfloor n/100\rfloor ::: \lfloor n/101\rfloor
 a=b=c=1 ::: (1,1,2)
 5 ::: 5\text{ millions}
+5 ::: 5 \text{ tens}
+5 ::: 5 \text{ hundreds}
+5 ::: \text{Not: } 5
+5 ::: \text{wrong answer} = 5
+5 ::: \text{anything except} = 5
+x^2+C ::: x^2+x+C
+5 ::: 5 \text{ for all } n, 6
+5 ::: 5 \text{ for all } n \text{ or } 6
+n ::: n \text{ for all } n, m+1
+2 ::: 2 \text{ for } n=1
+1,2,3,4,5 ::: 1,2,\ldots,6
+1,2,3,4,5 ::: 1,3,\ldots,5
+1,2,4,8 ::: 1,2,\ldots,8
+5 ::: 1,2,\ldots,100
+(1,2,3),(3,2,1) ::: (1,2,3) \text{ and permutations}
+(1,2,3) \text{ and permutations} ::: (1,2,3)
+(1) 2; (2) 5 ::: (1) 5; (2) 2
+5 ::: \text{The answer is not } 5
+5 ::: \text{It is not } 5
+5 ::: \text{The answer is at least } 5
+5 ::: \text{The answer is maybe } 5
+5 ::: \text{The answer is minus } 5
+5 ::: \text{The answer is twice } 5
+5 ::: \text{The wrong answer is } 5
+5 ::: \text{The answer is } 5 \text{ or } 6
+5 ::: \text{One is } 5, \text{ another is } 6
+There are 5 red and 3 blue. ::: 5
+Yes ::: \text{Yes, or maybe not}
+No ::: \text{Yes, it is possible}
+No ::: \text{No, or yes}
+y=\frac{6}{x} ::: xy=5
+y=\frac{6}{x} ::: x+y=6
+(-2,2) ::: |x|\le 2
+(-2,2) ::: |x|>2
+(1,2) ::: 2(1,2)
+(2,4) ::: 2+(1,2)
+(1,2,3) ::: i+2j+4k
+10 ::: A_5^2
+20 ::: C_5^2
+5 ::: \text{Day } 6
+5 ::: \text{May } 5 \text{ or } 6
+5 ::: \text{Day } 5-7
+\frac{n}{2} ::: \lfloor n/2 \rfloor
+\left[\frac{n}{2}\right] ::: \lceil n/2 \rceil
+1 ::: 60^\circ
+5 \text{ m}, 3 \text{ cm} ::: 503 \text{ cm}
+1 \text{ or } 2 ::: 1
+0.33 \text{ or } \frac13 ::: 0.3
+3 \text{ or } 3.1 ::: 3
+\pi \text{ or } 3 ::: 3
 """
 
 UNDECIDED = r"""
@@ -418,14 +570,40 @@ x ::: \sqrt{x^2}
 x=2 ::: 2x=4
 10 ::: 2x=10
 x>2 ::: 2x>4
-(-2,2) ::: |x|<2
+(-1,3) ::: |x-1|<2
 1,2 ::: (1,2)
 3,4 ::: p=4,q=3
 5 apples ::: 5 oranges
 ABC ::: CBA
-(1,2) \text{ and permutations} ::: (1,2),(2,1),(1,2)
+(1,2,3) \text{ and cyclic permutations} ::: (1,2,3),(2,3,1),(3,1,2)
 \text{isosceles right triangle} ::: \text{right isosceles triangle}
 2^{2^{2^{100}}} ::: 4^{2^{2^{100}-1}}
+100,200 ::: 200,100
+2,5 ::: 2.5
+3 ::: \operatorname{Re}(3+4i)
+$f(n)=n+c$ ::: f(n) = n+c \text{ for some positive integer } c, c>5
+(n-2)\pi ::: n\pi
+\frac{\pi}{2}+k\pi, k\in\mathbb{N} ::: -\frac{\pi}{2}+k\pi, k\in\mathbb{N}
+2k+1 ::: 2n \text{ for some integer } n
+(1,5) ::: 1<x<5, x\in\mathbb{Z}
+x<3 ::: x<3 \text{ with } x>0
+x<3 ::: x<3 \text{ for all } x>0
+f(x)=x \text{ for all real } x ::: f(x)=x \text{ for all } x>0
+5 ::: \text{I doubt it is } 5
+5 ::: \text{A lower bound is } 5
+The minimum is 5. ::: \text{The maximum is } 5
+The sum is less than 5. ::: 5
+The sum is not 5. ::: 5
+The number is divisible by 5. ::: 5
+There are no more than 5. ::: 5
+Yes ::: \text{Yes, but no}
+\text{No, it is even} ::: \text{No, it is odd}
+\frac{x}{y}=2 ::: 2
+|x|=2 ::: 2
+2 ::: 2 \pmod 4
+1,2 ::: 1.2
+\frac{x-1}{2}=\frac{y+1}{3}=\frac{z}{4} ::: \frac{x-1}{2}=\frac{y+1}{3}=\frac{z}{5}
+\frac{x-1}{2}=\frac{y+1}{3}=\frac{z}{4} ::: x=x=x
 """
 
 
@@ -556,17 +734,69 @@ def test_a_reference_with_no_answer_pays_nothing(reference):
         ("Find the sum in terms of $m$.", "2 m", "2", "different"),
         ("A 3 m rope loses 1 m. What is left?", "2 m", "2", "equal"),
         ("Write 42 in base 8.", "52_8", "42", "undecided"),
-        ("Find a function f of x with a constant slope.", "f(x)=ax+b", "f(x)=cx+d", "undecided"),
+        ("Find a function f of x with a constant slope.", "f(x)=ax+b", "f(x)=cx+d", "equal"),
         ("Give it in terms of $a$ and $b$.", "a+1", "b+1", "different"),
         ("Find $a + b$.", "5", "a+b=5", "equal"),
+        ("Find all functions $f$ with $f(x+y)=f(x)+f(y)$.", "$f(x)=c x$", "f(x) = kx", "equal"),
+        ("Find all functions $f$ with $f(x+y)=f(x)+f(y)$.", "$f(x)=c x$", "f(x) = kx+1", "undecided"),
+        ("Find all functions $f$ with $f(x+y)=f(x)+f(y)$.", "$f(x)=c x$", "f(x) = k+x", "undecided"),
+        ("Given $a$ and $b$, find $f$.", "$f(x)=a x$", "f(x) = bx", "different"),
+        ("Find all $f$.", "$f(x)=x+c$", "f(x) = y+c", "different"),
+        ("Find all $f$.", "$f(x)=x^2$", "f(x) = c^2", "different"),
+        ("Find all $f$.", "$f(x)=c$", "f(x) = x", "different"),
+        (r"Solve $\cos x=0$.", r"x=\frac{\pi}{2}+k\pi", r"-\frac{\pi}{2}+n\pi", "equal"),
+        (r"Solve $\cos x=0$.", r"x=\frac{\pi}{2}+k\pi", r"\pm\frac{\pi}{2}+2n\pi", "equal"),
+        (r"Solve $2\sin x=1$.", r"x=(-1)^k\frac{\pi}{6}+k\pi", r"\frac{\pi}{6}+2n\pi, \frac{5\pi}{6}+2n\pi", "equal"),
+        ("Solve it.", r"x=k \cdot 180^\circ+30^\circ", r"\frac{7\pi}{6}+n\pi", "equal"),
+        (
+            "Solve it.",
+            r"x_1=\frac{\pi}{4}(2k+1), x_2=\pi n, k, n \in Z",
+            r"x = m\pi \text{ or } x = \frac{\pi}{4}+\frac{m\pi}{2}, m\in\mathbb{Z}",
+            "equal",
+        ),
+        ("Solve it.", r"x=\operatorname{arctg} 2+\pi k", r"\arctan 2+(n+1)\pi", "equal"),
+        (r"Solve $\cos x=0$.", r"x=\frac{\pi}{2}+k\pi", r"\frac{\pi}{2}+2n\pi", "different"),
+        (r"Solve $\cos x=0$.", r"x=\frac{\pi}{2}+k\pi", r"\frac{n\pi}{2}", "different"),
+        ("Find the sum of the angles of an $n$-gon.", r"(n-2)\pi", r"n\pi", "undecided"),
+        ("Find the sum of the angles of an n-gon.", r"(n-2)\pi", r"n\pi", "undecided"),
+        ("Find the sum of the angles of a polygon with $n$ sides.", r"(n-2)180^\circ", r"180^\circ n", "undecided"),
+        ("Find the sum of the angles of a polygon.", r"(n-2)\pi", r"n\pi", "undecided"),
+        ("A polygon has $2n$ sides.", r"(n-2)\pi", r"(n-1)\pi", "undecided"),
+        ("Find A in terms of $C$ and $x$.", "x+C", "x+1+C", "different"),
+        ("Find all possible values.", "100,200", "200,100", "equal"),
+        ("How much does he earn?", "100,200", "200,100", "undecided"),
+        ("Petya and Vasya play. Who will win?", "Petya will lose.", "Petya", "undecided"),
+        ("Petya and Vasya play; one who cannot move loses. Who will win?", "Petya cannot win.", "Petya", "different"),
+        (
+            "Petya and Vasya play. The player who can't move will lose. Who will win?",
+            "Petya will lose.",
+            "Petya",
+            "undecided",
+        ),
+        ("Petya and Vasya play. Who will win?", "Petya will win.", "Petya", "equal"),
+        ("Find the equation of the circle.", "x^2+y^2=25", "25", "undecided"),
+        ("Find the line.", "x+y=7", "7", "undecided"),
+        ("Find $a+b$.", "a+b=7", "7", "equal"),
+        ("Solve $|x|<2$.", "(-2,2)", "|x|<2", "different"),
     ],
 )
 def test_what_the_question_settles(question, reference, answer, verdict):
     assert compare(reference, answer, question=question).verdict == verdict
 
 
-def test_a_long_right_answer_that_uses_up_the_steps_is_left_to_a_judge():
-    reference = r"\frac{\sin x\cos x\ln x-\sqrt{x}\tan x+\arcsin\sqrt{x}}{2\sqrt{1+\sin^2x}}"
-    answer = r"\frac{\frac12\sin 2x\ln x-\frac{\sqrt x\sin x}{\cos x}+\sin^{-1}\sqrt x}{2\sqrt{2-\cos^2x}}"
-    assert compare(reference, answer).verdict == "undecided"
-    assert compare(reference, answer + "+1").verdict == "different"
+LONG_REFERENCE = r"\frac{\sin x\cos x\ln x-\sqrt{x}\tan x+\arcsin\sqrt{x}}{2\sqrt{1+\sin^2x}}"
+LONG_ANSWER = r"\frac{\frac12\sin 2x\ln x-\frac{\sqrt x\sin x}{\cos x}+\sin^{-1}\sqrt x}{2\sqrt{2-\cos^2x}}"
+
+
+def test_a_long_answer_fits_in_the_steps():
+    assert compare(LONG_REFERENCE, LONG_ANSWER).verdict == "equal"
+    assert compare(LONG_REFERENCE, LONG_ANSWER + "+1").verdict == "different"
+
+
+def test_a_right_answer_that_uses_up_the_steps_is_left_to_a_judge():
+    assert compare(f"4{LONG_REFERENCE}", "+".join([LONG_ANSWER] * 4)).verdict == "undecided"
+
+
+def test_an_answer_with_too_many_groups_is_past_the_limits():
+    assert compare("x^{300}", "{x}" * 300).verdict == "equal"
+    assert "pairs of braces" in compare("x^{301}", "{x}" * 301).reason
