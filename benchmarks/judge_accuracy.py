@@ -90,7 +90,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", required=True)
     parser.add_argument("--api-base")
-    parser.add_argument("--searches", type=int, default=len(SEARCHES))
+    parser.add_argument("--searches", type=int, default=len(SEARCHES), help="each takes three calls")
     parser.add_argument("--maths-rows", type=int, default=60)
     parser.add_argument("--max-tokens", type=int, help="of a served model's reply")
     parser.add_argument("--retries", type=int, default=3)
@@ -99,15 +99,16 @@ def main():
     if args.api_base:
         settings |= {
             "api_base": args.api_base,
-            "concurrency": 4,
+            "concurrency": 1,  # a server on a CPU answers one at a time
             "max_tokens": args.max_tokens,
             "retries": args.retries,
             "timeout": 600,
         }
     started = time.perf_counter()
-    useful, off_topic, on_topic = map(TurnJudge(TURN_QUESTION, **settings).score, search_sets(args.searches))
-    report("useful against off topic", useful, off_topic)
-    report("useful against on topic", useful, on_topic)
+    if args.searches:
+        useful, off_topic, on_topic = map(TurnJudge(TURN_QUESTION, **settings).score, search_sets(args.searches))
+        report("useful against off topic", useful, off_topic)
+        report("useful against on topic", useful, on_topic)
     if args.maths_rows:
         report("maths", *map(ReferenceJudge(**settings).score, maths_rows(args.data, args.maths_rows)))
     print(f"{time.perf_counter() - started:.0f} s")

@@ -13,6 +13,7 @@ from rewardlab.parsers.transcript import content_text
 
 TYPICAL_REPLY_TOKENS = 150
 _CHARS_A_TOKEN = 3.5
+_IN_WORDS = {"yes_no": "true or false", "choice": '"A", "B" or "tie"', "grades": "a list of {count} numbers"}
 # Finish reasons as servers spell them. litellm maps some, and takes the rest for "stop".
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _FILTERED = {"content_filter", "content_filtered", "refusal", "safety", "sensitive", "guardrail_intervened"}
@@ -36,7 +37,9 @@ def _plain_schema(form: Form, count: int) -> tuple[str, str, dict[str, Any]]:
     schema = verdict_type(form, count).model_json_schema()
     enforced = {"type": "json_schema", "json_schema": {"name": "Verdict", "schema": schema, "strict": True}}
     wording = f"Reply with one JSON object that matches this json_schema:\n{json.dumps(schema)}"
-    return wording, 'Reply in JSON, with "reasoning" first and "verdict" last.', enforced
+    # Where the server enforces nothing, a small model copies the schema, unless the keys are also given in words.
+    keys = f'"reasoning", a short text, and then "verdict", {_IN_WORDS[form].format(count=count)}'
+    return wording, f"Reply with a JSON object that has two keys: {keys}.", enforced
 
 
 @cache
