@@ -29,9 +29,13 @@ ANSWERS = {
     "a long list": ",".join(f"\\sqrt{{{n}}}" for n in range(170)),
     "many short terms": "+".join("x" * 990),
     "many groups": "{x}" * 660,
+    "as many groups as allowed": "{x+y+z}" * 280,
     "many macros": "\\pi" * 660,
     "many intervals": "\\cup".join(f"({n},{n}.5)" for n in range(130)),
     "a long chain": "=".join(["1"] * 990),
+    "many families of angles": ",".join(f"x={n}k\\pi/7" for n in range(1, 150)),
+    "many permutations": "(1,2,3,4),(5,6,7,8),(x,y,z,9),(a,b,c,d) and permutations",
+    "many qualifiers": "k" + " for all k, k" * 150,
 }
 REPLIES = {
     "open braces": "\\boxed" + "{" * MB,
@@ -47,6 +51,10 @@ REPLIES = {
     "spaces": "The answer is" + " " * MB,
     "a box and prose": "\\boxed{1} " + "wait, no way, actually maybe or " * 1500,
     "numbers in prose": "1 and a 2 or x " * (MB // 15),
+    "one sentence of numbers": "So " + "1 z: " * 398,
+    "a box and numbers": "\\boxed{1} " + "1," * 24_000 + " wait, no, 2",
+    "a box and short words": "\\boxed{1} " + "a . " * 12_000 + "oops",
+    "long labels": ("Answer: " + "1 z: " * 398 + "x. If so, the answer is " + "1 z: " * 398 + "x.\n") * 6,
 }
 REFERENCES = ("42", "x^2+1", "\\sqrt{2}", "[0,1)", "1, 2, 3")
 

@@ -12,10 +12,12 @@ _BARE_CONTENT = re.compile(r"[^\s$\\{}]{1,100}+")
 
 def find_boxes(text: str) -> list[Block]:
     """Return the outermost closed boxes in order. A box that never closes hides all that follows it."""
-    boxes = []
-    position = max(0, text.find("box") - len("\\frame"))  # much faster than trying each backslash
+    boxes: list[Block] = []
+    if (first := text.find("box")) < 0:  # much faster than trying each backslash
+        return boxes
+    position = max(0, first - len("\\frame"))
     while opening := BOX.search(text, position):
-        box = read_box(text, opening, len(text))
+        box = _read_box(text, opening, len(text))
         if box is not None:
             boxes.append(box)
         elif text.startswith("{", opening.end()):
@@ -24,7 +26,7 @@ def find_boxes(text: str) -> list[Block]:
     return boxes
 
 
-def read_box(text: str, opening: re.Match[str], stop: int) -> Block | None:
+def _read_box(text: str, opening: re.Match[str], stop: int) -> Block | None:
     """Read the box that `opening` starts, if it closes before `stop`. `\\boxed 5` is a box too."""
     start = opening.end()
     if not text.startswith("{", start):

@@ -5,6 +5,7 @@ Each is a table of phrases, in the notation of `cues`. A new way to hedge is one
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rewardlab.parsers.cues import Words, ending_in, holding, position_in, starting_with, words_before, words_of
 from rewardlab.parsers.found import DENIAL, HEDGE, OPERAND, Found
@@ -111,17 +112,29 @@ _gives_up = holding("i (can|could) not (solve|answer)", f"i do not know [the ans
 
 def refusal(before: str, after: str = "", *, in_prose: bool = False) -> Found | None:
     """Why the text around a value withholds it, if it does. Only in prose can words make it part of another value."""
-    lead = words_of(before[-BEFORE:].rstrip(_OPENINGS))
-    after = _CLOSINGS.sub("", after[:AFTER], count=1)
-    has_tail = after not in ("", ".")
-    tail = words_of(after) if has_tail else Words("")
-    if _is_denied_by(lead) or (has_tail and _denies(tail)):
+    sentence = before[-BEFORE:].rstrip(_OPENINGS).rpartition("\n")[2].rpartition(". ")[2]
+    refusals = [_refusal_before(sentence, in_prose)]
+    if after.strip(" \n$*\\)]."):
+        refusals.append(_refusal_after(words_of(_CLOSINGS.sub("", after[:AFTER], count=1)), in_prose))
+    return DENIAL if DENIAL in refusals else HEDGE if HEDGE in refusals else refusals[0] or refusals[-1]
+
+
+@lru_cache(maxsize=256)  # the rollouts of a group often end in the same sentence
+def _refusal_before(sentence: str, in_prose: bool) -> Found | None:
+    words = words_of(sentence)
+    if _is_denied_by(words):
         return DENIAL
-    if _is_hedged_by(lead) or (has_tail and (_hedges(tail) or _rivals(tail))):
+    if _is_hedged_by(words) or (in_prose and _is_bounded_by(words)):
         return HEDGE
-    if in_prose and (_is_bounded_by(lead) or _is_open_ended(tail)):
+    return OPERAND if in_prose and is_operand_of(words) else None
+
+
+def _refusal_after(words: Words, in_prose: bool) -> Found | None:
+    if _denies(words):
+        return DENIAL
+    if _hedges(words) or _rivals(words) or (in_prose and _is_open_ended(words)):
         return HEDGE
-    return OPERAND if in_prose and (is_operand_of(lead) or _operates(tail)) else None
+    return OPERAND if in_prose and _operates(words) else None
 
 
 def correction_start(tail: str) -> int | None:

@@ -8,10 +8,10 @@ pause as `,`, and no Markdown or LaTeX layout. A phrase is written in those word
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NewType
 
 from rewardlab.parsers.maths.number_words import CARDINALS
@@ -81,12 +81,9 @@ def words_before(match: re.Match[str]) -> Words:
 
 def position_in(text: str, offset: int) -> int:
     """Where the text goes on, at an offset that `holding` gave for its words."""
-    words = list(_WORD.finditer(text))
-    ends = list(accumulate((len(_spelled(word[0])) for word in words), initial=len(" . ")))
-    passed = bisect_right(ends, offset) - 1
-    while passed > 0 and ends[passed - 1] == ends[passed]:
-        passed -= 1  # a macro that is no word, such as `\ln`, belongs to what follows
-    return words[passed - 1].end() if passed > 0 else 0
+    ends = list(accumulate(map(len, map(_spelled, _WORD.findall(text))), initial=len(" . ")))
+    passed = bisect_left(ends, min(offset, ends[-1]))  # a macro that is no word, such as `\ln`, goes with what follows
+    return next(islice(_WORD.finditer(text), passed - 1, None)).end() if passed else 0
 
 
 @lru_cache(maxsize=4096)
@@ -95,7 +92,7 @@ def _spelled(word: str) -> str:
     spelling = "#" if word[0].isdigit() else _SPELLINGS.get(word) or _SPELLINGS.get(lower)
     if spelling is None:
         spelling = "" if word[0] == "\\" else lower.replace("n't", " not")
-    return "".join(f" {part} " for part in spelling.split())
+    return spelling and f" {spelling.strip().replace(' ', '  ')} "
 
 
 def _compile(phrases: Sequence[str], *, mirrored: bool = False) -> re.Pattern[str]:

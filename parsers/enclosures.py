@@ -15,7 +15,7 @@ from rewardlab.parsers.tags import Block
 
 _LONGEST_GAP = 200  # characters between two boxes of one list
 _LONGEST_LIST = 100
-_MOST_DENIED = 3
+_MOST_TRIED = 4  # blocks, from the end
 
 _LAYOUT = re.compile(r"\\[][(),;! \\]|^\s*(?:[-•]|\d+[.)]) ", re.MULTILINE)
 _NAME_BEFORE = re.compile(r"(?:^|[$,(\[\n]|\b[a-z]{2,}) ?\s*(\\?[A-Za-z]\w?(?:_\{?\w\}?)?) ?= ?\$?$")
@@ -30,7 +30,7 @@ _ARITHMETIC = r"(?:[-+/^×·÷(){} \d]|\.\d|(?<=\d)\*|\\(?:times|cdot|div|[dt]?f
 _ARITHMETIC_BEFORE = re.compile(rf"(?:^|\$|\\[(\[]|\bis |(?:^|\$|\\[(\[] ?|[a-z] )[a-zA-Z] ?=)({_ARITHMETIC})\Z")
 _ARITHMETIC_AFTER = re.compile(rf"({_ARITHMETIC})[.,]?(?:\$|\\[])]|\n|\Z)")
 _OPERATION = re.compile(r"[\d}].*[-+*/^×·÷]|[-+*/^×·÷].*\d|\\(?:times|cdot|div|[dt]?frac|sqrt)|^-□$")
-_OPERAND_ENDS = (*"-+*/^×·÷{(", "times", "cdot", "div")
+_OPERAND_ENDS = (*"-+*/^×·÷{", "times", "cdot", "div")
 _OPERAND_STARTS = (*"-+/^×·÷}", "\\times", "\\cdot", "\\div")
 
 _offers_another = starting_with("[.|,|:] [.] (or|alternatively|vs|versus) ... [.] [.] .", "[.] [.] option # : .")
@@ -43,24 +43,35 @@ _moves_on = holding(
 
 def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Found]) -> Found:
     """The answer that the last blocks give. `read` finds the answer in one block's content."""
-    last = len(blocks) - 1
-    while (refused := refusal(*_around(text, blocks[last], blocks[last]))) is DENIAL:
-        # In "it is 5, not 6" the denial is of a rival.
-        denies_earlier = any(block.content == blocks[last].content for block in blocks[:last])
-        if last == 0 or len(blocks) - last > _MOST_DENIED or denies_earlier:
-            return DENIAL
-        last -= 1
-    chosen, joiner = _tied(text, blocks[: last + 1])
-    before, after = _around(text, chosen[0], chosen[-1])
-    if refused or (len(chosen) > 1 and refusal(before, after) is HEDGE):
+    for last in range(len(blocks) - 1, max(-1, len(blocks) - 1 - _MOST_TRIED), -1):
+        before, after = _around(text, blocks[last], blocks[last])
+        if (refused := refusal(before, after)) is not DENIAL:
+            return refused or _read_group(text, blocks[: last + 1], read, before, after)
+        if any(block.content == blocks[last].content for block in blocks[:last]):
+            break  # whereas in "it is 5, not 6" the denial is of a rival
+    return DENIAL
+
+
+def stands_alone(before: str) -> bool:
+    """Whether the text before a sole block neither takes it back, nor computes with it, nor offers another."""
+    return " or " not in before and not before.rstrip(" ").endswith(_OPERAND_ENDS) and refusal(before) is None
+
+
+def _read_group(text: str, blocks: Sequence[Block], read: Callable[[str], Found], before: str, after: str) -> Found:
+    """The answer of the last block, which has `before` and `after` around it, and of those that are tied to it."""
+    found = read(blocks[-1].content)
+    chosen, joiner = _tied(text, blocks) if len(blocks) > 1 else (blocks, "")
+    if len(chosen) > 1:
+        before, after = _around(text, chosen[0], chosen[-1])
+        if refusal(before, after) is HEDGE:
+            return HEDGE
+        if len({block.content.strip() for block in chosen}) > 1:
+            found = _joined(text, chosen, [read(block.content).answer or "?" for block in chosen], joiner)
+    elif len(blocks) > 2 and _is_enumeration(text, blocks[-3:]):
         return HEDGE
-    if len(chosen) == 1 and last > 1 and _is_enumeration(text, blocks[last - 2 : last + 1]):
-        return HEDGE
-    if len(chosen) > 1 and len({block.content.strip() for block in chosen}) > 1:
-        found = _joined(text, chosen, [read(block.content).answer or "?" for block in chosen], joiner)
-    elif (found := read(chosen[-1].content)).answer is not None and (term := _term(before, found.answer, after)):
+    elif found.answer is not None and (term := _term(before, found.answer, after)):
         found = Found(term)
-    if found.answer is not None and ("or" in after or "or " in before):
+    if found.answer is not None and ("or" in after or " or " in before):
         found = found._replace(answer=" or ".join([found.answer, *_rivals(before, after)]))
     return found
 

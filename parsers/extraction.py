@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from rewardlab.parsers.boxes import BOX, find_boxes
 from rewardlab.parsers.commitment import BEFORE, breaks_off, correction_start
 from rewardlab.parsers.cues import starting_with, words_of
-from rewardlab.parsers.enclosures import read_enclosed
+from rewardlab.parsers.enclosures import read_enclosed, stands_alone
 from rewardlab.parsers.found import CUT_OFF, DENIAL, HEDGE, NO_ANSWER, RETRACTION, Found, Stated
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_REPLY_TAGS, MAX_REPLY_TAIL
 from rewardlab.parsers.markers import read_last_marker
@@ -22,6 +22,8 @@ _MODES = get_args(Mode)
 _ANSWER_TAGS = ("answer", "final_answer")
 _ANSWER_TAG = tag_pattern(_ANSWER_TAGS)
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:eos|pad|end_of_turn)>")
+_OPEN_BOX = re.compile(BOX.pattern + r"(?:\{|\Z)")
+_FINAL_BOX = re.compile(r"\\boxed\{(-?\d[\d.,]*|\\d?frac\{\d+\}\{\d+\})\}(?:[\s$*.]|\\[])]){0,6}")
 _PLACEHOLDERS = frozenset({"", "...", "…", "\\dots", "\\ldots", "\\cdots", "answer", "your answer", "final answer"})
 _BOXED_SENTENCE = re.compile(r"\\text\{The (?:final )?answer is([^{}]*)\}(.*)")
 _CANDIDATE = re.compile(r"(?:[-*] )?(?:-?[\d.]+|\(?[A-E]\)?|\(?[A-E]\) (?!.*(?:\bis\b|[Cc]orrect|[✓✅])).*)")
@@ -60,6 +62,8 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
     text = text[-MAX_REPLY_TAIL:]
     if "\b" in text:
         text = restore_escapes(text)
+    if mode != "tag" and "</" not in text and (sole := _read_sole_box(text)):
+        return sole
     stated = find_stated(text, mode, truncated=truncated)
     if stated is None and mode == "any":
         return _read_ending(text, truncated)
@@ -69,6 +73,14 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
     if len(text) - start >= _SHORTEST_REMARK and (restart := correction_start(text[start:])) is not None:
         return _read_correction(text[start + restart :], truncated) if mode == "any" else RETRACTION
     return found._replace(answer=without_gloss(found.answer)) if found.answer and "(" in found.answer else found
+
+
+def _read_sole_box(text: str) -> Found | None:
+    """A short cut for most replies: they end in their only box, and nothing before it bears on its number."""
+    start = text.find("box") - 1
+    box = _FINAL_BOX.fullmatch(text, start) if start > 0 else None
+    before = text[max(0, start - BEFORE) : start]
+    return _read_box(box[1]) if box and stands_alone(before) else None
 
 
 def find_stated(text: str, mode: Mode = "any", *, truncated: bool = False) -> Stated | None:
@@ -112,14 +124,11 @@ def _find_tags(text: str) -> tuple[list[Block], int]:
 
 def _find_boxes(text: str) -> tuple[list[Block], int]:
     """The closed boxes, without those that quote the instruction, and where one is left open after them, or -1."""
-    if "box" not in text:
-        return [], -1
     boxes = find_boxes(text)
     filled = [box for box in boxes if box.content.strip() not in _PLACEHOLDERS]
-    for opening in BOX.finditer(text, boxes[-1].end if boxes else 0):
-        if text[opening.end() : opening.end() + 1] in ("{", ""):
-            return filled, opening.start()
-    return filled, -1
+    rest = boxes[-1].end if boxes else 0
+    unclosed = _OPEN_BOX.search(text, rest) if text.find("box", rest) >= 0 else None
+    return filled, unclosed.start() if unclosed else -1
 
 
 def _read_box(content: str) -> Found:

@@ -48,7 +48,6 @@ _MARKERS = {
 }
 _LAST_RESORT = {'result"': [(_Kind.KEY, re.compile(r"[{,]\s{0,20}\"(?:final_)?result\"\s*:"))]}
 _MOST_MARKERS = 6  # tried from the end of a reply
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 _PLAIN_ENDING = re.compile(r" ?(-?\d+(?:[.,]\d+)*)\.?\s*")
 _GAP = re.compile(r"(?:\s|\*\*(?=\s)|:|(?<=\n)> |```\w*(?=\s))*+")
@@ -77,8 +76,7 @@ _is_comparison = starting_with(f"# {MORE} than")
 
 def read_last_marker(text: str, *, after_box: bool) -> Stated | None:
     """The last marked answer. After a box, only a plainly stated value counts."""
-    lower = text.lower()
-    lower = "\n" + (lower if len(lower) == len(text) else text.translate(_ASCII_LOWER))  # keep every position
+    lower = "\n" + text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     markers = _find(_MARKERS, lower) or ([] if after_box else _find(_LAST_RESORT, lower))
     if len(markers) > 2 and _is_enumeration(text, markers[-3:]):
         return Stated(HEDGE, len(text), len(text))
@@ -141,7 +139,8 @@ def _read(text: str, marker: _Marker, after_box: bool) -> Stated | None:
         return None if after_box or kind is _Kind.HASHES else Stated(CUT_OFF, len(text), len(text))
     if not _is_an_answer(phrase, following, kind, after_box):
         return None
-    return Stated(_read_phrase(lead, text[start:end], phrase, following), opening, opening + length)
+    first_word = len(phrase.partition(" ")[0])  # the "no" of "no, it is 7" corrects nothing
+    return Stated(_read_phrase(lead, text[start:end], phrase, following), opening + first_word, opening + length)
 
 
 def _is_own_claim(lead: Words, kind: _Kind) -> bool:

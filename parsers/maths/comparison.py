@@ -1,14 +1,13 @@
 """Compare two bare answers as text: cheapest test first, and a verdict also for what can't be read."""
 
 import re
-from decimal import Decimal
 from functools import lru_cache
 
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_QUESTION_TAIL, PastLimit
 from rewardlab.parsers.maths import notation
 from rewardlab.parsers.maths.grammar import Answer, read_answer
 from rewardlab.parsers.maths.parameters import compare_answers
-from rewardlab.parsers.maths.question import asks_for_several
+from rewardlab.parsers.maths.plain import compare_plain
 from rewardlab.parsers.maths.restating import lacks_asked_form, restates_question
 from rewardlab.parsers.maths.scalars import Context
 from rewardlab.parsers.maths.spelling import without_typography
@@ -29,9 +28,8 @@ from rewardlab.parsers.maths.tree import (
     walk,
 )
 from rewardlab.parsers.maths.units import DEGREE
-from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, SAME_TEXT, Ruling, different, undecided
+from rewardlab.parsers.verdicts import SAME_TEXT, Ruling, different, undecided
 
-_PLAIN_NUMBER = re.compile(r"-?(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?")
 _DIGIT_GROUPS = re.compile(r"\d,[1-9]\d\d(?!\d)")
 _E_NOTATION = re.compile(r"\de[-+]\d")
 _CAPITALS = {capital: re.compile(rf"(?<![A-Za-z]){capital}(?![A-Za-z])") for capital in "EI"}
@@ -40,6 +38,7 @@ _LOST_DEGREE = re.compile(r"(?<=\d)\^(?:0|\{0\})?$")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+(?:\\?%)?")
 _PLAIN_WORD = re.compile(r"(?<![^\s(])(?:[A-Za-z]{3,}|I|[Ii][nstf]|[Ss]o|[HhWw]e|of)(?![\w({])")
 _LONGEST_BARE_ANSWER = 400
+_SHORT_ANSWER = 20  # characters; a second comparison has steps of its own
 _PARAGRAPH_WORDS = 10  # more than this, offered for a value, is no answer
 _PROSE_WORDS = 4  # a reference with this many words is a judge's work
 
@@ -93,14 +92,8 @@ def compare_texts(reference: str, answer: str, question: str, tolerance: float |
     """Both texts are trimmed, and not empty."""
     if reference == answer:
         return SAME_TEXT
-    if _PLAIN_NUMBER.fullmatch(reference) and _PLAIN_NUMBER.fullmatch(answer) and len(answer) <= MAX_DIGITS:
-        ours, theirs = Decimal(reference.replace(",", "")), Decimal(answer.replace(",", ""))
-        if ours == theirs:
-            return EQUAL
-        if "," in reference and sorted(reference.split(",")) == sorted(answer.split(",")):
-            return EQUAL if asks_for_several(question) else undecided("another number, or a list in another order")
-        if "." not in reference:
-            return DIFFERENT
+    if (ruling := compare_plain(reference, answer, question[-MAX_QUESTION_TAIL:])) is not None:
+        return ruling
     if max(len(reference), len(answer)) > MAX_ANSWER_LENGTH:
         return _compare_parsed.__wrapped__(reference, answer, question[-MAX_QUESTION_TAIL:], tolerance)
     return _compare_parsed(reference, answer, question[-MAX_QUESTION_TAIL:], tolerance)
@@ -117,7 +110,7 @@ def _compare_parsed(reference: str, answer: str, question: str, tolerance: float
     try:
         given = _read(answer)
         context = Context(question, tolerance)
-        context.budget.spend(2 * min(len(answer), MAX_ANSWER_LENGTH))  # reading it was work too
+        context.budget.spend(3 * min(len(answer), MAX_ANSWER_LENGTH))  # reading it was work too
         return _compare_sides(expected.reread(given), given.reread(expected), context)
     except (PastLimit, RecursionError) as error:
         return different(f"the answer is past the limits: {error}")
@@ -171,7 +164,7 @@ def _compare_sides(reference: _Side, answer: _Side, context: Context) -> Ruling:
 
 def _may_have_decimal_comma(reference: str, answer: str) -> bool:
     """A reference is written as its country writes, whereas an answer such as `3,5` is usually a list."""
-    if _DECIMAL_COMMA.fullmatch(reference):
+    if _DECIMAL_COMMA.fullmatch(reference) and len(answer) < _SHORT_ANSWER:
         return bool(compare_texts(reference.replace(",", "."), answer, "", None))
     return answer.startswith(("0,", "-0,")) and answer.replace(",", ".", 1) == reference
 

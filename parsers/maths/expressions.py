@@ -33,6 +33,7 @@ _CONSTANTS = frozenset({"pi", "infinity"}) | notation.NUMBER_SETS
 _FUNCTIONS = frozenset(notation.FUNCTIONS.values())
 _GREEK_NAMES = frozenset(name for name in notation.GREEK.values() if len(name) > 3)
 _GLUED_NAME = re.compile(r"(?:arc)?(?:sin|cos|tan)|sqrt|log|ln|pi|.")
+_SEVERAL_DIGITS = re.compile(r"\d(?:\d+\.?\d*|\.\d+)")
 _LONGEST_PRODUCT = 4  # letters in a run that can be a product of variables; a longer run is a word
 _TWO = Number(Fraction(2))
 
@@ -162,7 +163,7 @@ class ExpressionParser:
         token = self._peek()
         if token.kind == "number" and not token.text.lower().startswith(("0x", "0b", "0o")):
             self._take()
-            if one_digit and len(token.text) > 1 and token.text.replace(".", "", 1).isdigit() and token.text[0] != ".":
+            if one_digit and _SEVERAL_DIGITS.fullmatch(token.text):
                 self._pending.append(token._replace(text=token.text[1:], spaced=False))
                 token = token._replace(text=token.text[0])
             return number_of(token)

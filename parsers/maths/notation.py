@@ -72,6 +72,7 @@ SIGNS = _table(
 WORD_SIGNS = _table({"and": r"\land \wedge ∧ 和 且", "or": r"\lor \vee ∨ 或 或者", "mod": r"\mod \pmod \bmod"})
 
 RELATIONS = ("=", "≈", "≠", "<", ">", "≤", "≥", "∈", "∉")
+FLIPPED = {"<": ">", ">": "<", "≤": "≥", "≥": "≤", "=": "=", "≠": "≠"}
 
 # Constants, functions and constructs, by macro or character.
 NAMES = _table(

@@ -54,7 +54,7 @@ def _restriction(answer: Answer) -> Domain:
 def _compare_families(reference: Answer, answer: Answer, context: Context) -> Ruling | None:
     """Rule on answers that differ as they are written. None if no letter in them is free to choose."""
     ours, theirs = _free_symbols(reference.node), _free_symbols(answer.node)
-    if not (ours and theirs):
+    if not (ours and theirs) or isinstance(reference.node, Symbol):
         return None
     given = {name for name in ours | theirs if mentions_letter(context.question, name)}
     is_qualified = reference.domain is not None or answer.domain is not None
@@ -67,7 +67,8 @@ def _compare_families(reference: Answer, answer: Answer, context: Context) -> Ru
     own, other = sorted(ours - theirs), sorted(theirs - ours)
     are_chosen = bool(own and other) and not given & {*own, *other}
     are_constants = {*own, *other} <= _CONSTANTS and len(ours) > len(own)
-    are_declared = is_qualified or (bool(context.question) and _defines_function(reference.node))
+    is_family = reference.domain is not None or _is_named(reference.node)
+    are_declared = (is_qualified and is_family) or (bool(context.question) and _defines_function(reference.node))
     is_counter = is_periodic and {*own, *other} <= _COUNTERS
     if are_chosen and len(own) == len(other) <= _MOST_RENAMED and (are_constants or are_declared or is_counter):
         for names in permutations(own):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from rewardlab.parsers.maths.measures import in_radians
+from rewardlab.parsers.maths.notation import FLIPPED
 from rewardlab.parsers.maths.scalars import Context, compare_scalars, infinite_sign, real_value
 from rewardlab.parsers.maths.tree import (
     INFINITY,
@@ -25,7 +26,6 @@ from rewardlab.parsers.maths.tree import (
 )
 from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, ruling_of, undecided
 
-_FLIPPED = {"<": ">", ">": "<", "≤": "≥", "≥": "≤", "=": "=", "≠": "≠"}
 _MINUS_INFINITY = negate(INFINITY)
 _SET_OPERATORS = ("union", "intersection", "difference")
 
@@ -141,11 +141,11 @@ def _read_chain(chain: Relation, names: set[str]) -> _Region:
         at not in candidates
         or len(terms) > 3
         or not isinstance(variable, Symbol)
-        or not set(chain.signs) <= _FLIPPED.keys()
+        or not set(chain.signs) <= FLIPPED.keys()
     ):
         raise _NotRegion
     names.add(variable.name)
-    bounds = [(_FLIPPED[chain.signs[at - 1]], terms[at - 1])] if at else []
+    bounds = [(FLIPPED[chain.signs[at - 1]], terms[at - 1])] if at else []
     bounds += [(chain.signs[at], terms[at + 1])] if at + 1 < len(terms) else []
     if any(variable.name in symbols_in(bound) for _, bound in bounds):
         raise _NotRegion

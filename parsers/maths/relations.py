@@ -25,8 +25,6 @@ from rewardlab.parsers.maths.tree import (
 )
 from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, all_of, different, doubt, undecided
 
-_REVERSED = {">": "<", "≥": "≤"}
-
 
 def is_equation(node: Node) -> bool:
     return isinstance(node, Relation) and set(node.signs) <= {"=", "≈"}
@@ -216,8 +214,8 @@ def _is_solved(inequality: Relation) -> bool:
 
 
 def _ascending(chain: Relation) -> Relation:
-    if set(chain.signs) & _REVERSED.keys() and not set(chain.signs) & {"<", "≤"}:
-        return Relation(chain.terms[::-1], tuple(_REVERSED.get(sign, sign) for sign in chain.signs[::-1]))
+    if set(chain.signs) & {">", "≥"} and not set(chain.signs) & {"<", "≤"}:
+        return Relation(chain.terms[::-1], tuple(notation.FLIPPED.get(sign, sign) for sign in chain.signs[::-1]))
     return chain
 
 

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 from rewardlab.parsers.verdicts import DIFFERENT, Ruling, undecided
 
-ANSWER_DIGITS = 6  # significant digits that make a rounded answer right
-REFERENCE_DIGITS = 3  # and that make a decimal reference stand for whatever rounds to it
+_ANSWER_DIGITS = 6  # significant digits that make a rounded answer right
+_REFERENCE_DIGITS = 3  # and that make a decimal reference stand for whatever rounds to it
 _FLOAT_DIGITS = 15  # beyond these, a printed float is noise
 
 COARSE = undecided("a correct rounding, but a coarse one; set a tolerance to accept it")
@@ -34,7 +34,7 @@ def compare_unequal(reference: Side, answer: Side, tolerance: float | None) -> R
     """Rule on two values that are known not to be equal."""
     if reference.is_integer and (reference.place is None or tolerance is None):
         return DIFFERENT
-    if reference.is_rounding_of(answer) and reference.has_digits(REFERENCE_DIGITS) and not answer.terminates:
+    if reference.is_rounding_of(answer) and reference.has_digits(_REFERENCE_DIGITS) and not answer.terminates:
         return Ruling("equal", "the reference is its rounding")
     if tolerance is not None:
         has_decimal = reference.place is not None or answer.place is not None
@@ -42,8 +42,8 @@ def compare_unequal(reference: Side, answer: Side, tolerance: float | None) -> R
             return Ruling("equal", "within the tolerance")
         return DIFFERENT
     if answer.is_rounding_of(reference):
-        if answer.has_digits(ANSWER_DIGITS) and not reference.terminates:
-            return Ruling("equal", f"a rounding to {ANSWER_DIGITS} or more digits")
+        if answer.has_digits(_ANSWER_DIGITS) and not reference.terminates:
+            return Ruling("equal", f"a rounding to {_ANSWER_DIGITS} or more digits")
         return COARSE
     if (
         reference.is_rounding_of(answer)

@@ -31,7 +31,7 @@ from rewardlab.parsers.verdicts import DIFFERENT, EQUAL, Ruling, any_of, differe
 _BASE_PRECISION = 192
 _USUAL_SPAN = 32
 _AGREEING_POINTS = 3
-_LONG_EXPRESSION = 50  # nodes on both sides together, above which fewer points fit in the steps
+_LONG_EXPRESSION = 30  # nodes on both sides together, above which fewer points fit in the steps
 _COUNTING = frozenset({"factorial", "double factorial", "binomial", "arrangements", "gcd", "lcm"})
 _PIECEWISE = frozenset({"abs", "max", "min", "floor", "ceil"})
 _ALGEBRAIC = _PIECEWISE | {"add", "multiply", "divide", "power", "root"}
@@ -237,7 +237,7 @@ def _points(names: set[str], operators: set[str], nodes: list[Node]) -> Iterator
     if not is_kinked:
         scales = [1, 3, 1, 3, -3]
     elif len(nodes) > _LONG_EXPRESSION and not operators & _PIECEWISE:
-        scales = [1, 1, 3, far, -3, 0]
+        scales = [1, 1, 3, far, 3 * far, -3, 0]
     else:
         scales = [1, 1, 1, 3, 3, 8, 8, far, -1, -3, 0, 0, -far]
     if operators & _PIECEWISE:

@@ -9,7 +9,7 @@ from rewardlab.parsers.maths.scalars import Context
 from rewardlab.parsers.maths.tree import EMPTY_SET, Choice, Listing, Node, Symbol, Words, children, symbols_in
 from rewardlab.parsers.verdicts import DIFFERENT, Ruling, different, doubt, ruling_of, undecided
 
-OPTION_LETTERS = "ABCDEFGHIJ"
+_OPTION_LETTERS = "ABCDEFGHIJ"
 _WORD = re.compile(r"[a-z]+")
 _YES_AND_NO = (Words(("yes",)), Words(("no",)))
 
@@ -23,7 +23,7 @@ def compare_words(reference: Node, answer: Node, context: Context, compare: Comp
     assert isinstance(words, Words)
     if words.as_product is not None and (symbols_in(other) or len(words.words[0]) < 3):
         product = words.as_product
-        if isinstance(other, Listing) and symbols_in(product) <= set(OPTION_LETTERS):
+        if isinstance(other, Listing) and symbols_in(product) <= set(_OPTION_LETTERS):
             product = Listing(children(product))  # `AC` for the options A and C
         return compare(product, answer, context) if words is reference else compare(reference, product, context)
     if words is reference and isinstance(other, Listing) and other.joiner != "or" and other.items[0] == words:
@@ -31,7 +31,7 @@ def compare_words(reference: Node, answer: Node, context: Context, compare: Comp
     if other == EMPTY_SET and words.words in (("undefined",), ("no",), ("impossible",)):
         return undecided("may be another way to say that there is none")
     if (words is reference and len(words.words) > 1) or (
-        words is answer and symbols_in(other) and not letter_of(other)
+        words is answer and symbols_in(other) and not _letter_of(other)
     ):
         return undecided("words against maths")
     return different("words against a value")
@@ -82,15 +82,15 @@ def _compare_phrases(reference: Words, answer: Words, context: Context, compare:
     return undecided("other words, which may mean the same")
 
 
-def letter_of(node: Node) -> str | None:
+def _letter_of(node: Node) -> str | None:
     if isinstance(node, Choice):
         return node.letter
-    return node.name if isinstance(node, Symbol) and len(node.name) == 1 and node.name in OPTION_LETTERS else None
+    return node.name if isinstance(node, Symbol) and len(node.name) == 1 and node.name in _OPTION_LETTERS else None
 
 
 def compare_choices(reference: Node, answer: Node, context: Context, compare: Compare) -> Ruling | None:
     """None if neither side is the letter of an option."""
-    ours, theirs = letter_of(reference), letter_of(answer)
+    ours, theirs = _letter_of(reference), _letter_of(answer)
     if ours is None and theirs is None:
         return None
     if theirs is None and (lower := _lower_case_letter(answer)):
@@ -108,13 +108,13 @@ def compare_choices(reference: Node, answer: Node, context: Context, compare: Co
     if ours:
         content = (reference.content if isinstance(reference, Choice) else None) or read_option(context.question, ours)
         if content is not None:
-            return compare(content, answer, context) if letter_of(content) is None else DIFFERENT
+            return compare(content, answer, context) if _letter_of(content) is None else DIFFERENT
         return DIFFERENT if isinstance(reference, Choice) else None
     content = offered or read_option(context.question, theirs or "A")
-    if content is None or letter_of(content):
+    if content is None or _letter_of(content):
         return DIFFERENT if isinstance(answer, Choice) else None
     listed = read_option(context.question, theirs or "A") if offered else None
-    if listed is not None and letter_of(listed) is None and compare(listed, content, context).verdict == "different":
+    if listed is not None and _letter_of(listed) is None and compare(listed, content, context).verdict == "different":
         return different("the letter of one option with the content of another")
     return compare(reference, content, context)
 
@@ -131,14 +131,14 @@ def _lower_case_letter(node: Node) -> str | None:
 
 def _names_another_option(content: Node, letter: str, context: Context, compare: Compare) -> bool:
     if any(
-        letter_of(part) not in (None, letter)
+        _letter_of(part) not in (None, letter)
         for part in (content, *(children(content) if isinstance(content, Listing) else ()))
     ):
         return True
     options = {
         other: option
-        for other in OPTION_LETTERS[:5]
-        if (option := read_option(context.question, other)) and not letter_of(option)
+        for other in _OPTION_LETTERS[:5]
+        if (option := read_option(context.question, other)) and not _letter_of(option)
     }
     matching = {other for other, option in options.items() if compare(option, content, context)}
     return bool(matching) and letter not in matching

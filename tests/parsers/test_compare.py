@@ -554,6 +554,10 @@ y=\frac{6}{x} ::: x+y=6
 0.33 \text{ or } \frac13 ::: 0.3
 3 \text{ or } 3.1 ::: 3
 \pi \text{ or } 3 ::: 3
+A ::: C \text{ for some } C
+1\frac{1}{10} ::: 1\frac{1}{9}
+\$6 ::: 6\%
+5 ::: \frac0.\pi
 """
 
 UNDECIDED = r"""
@@ -579,6 +583,7 @@ ABC ::: CBA
 \text{isosceles right triangle} ::: \text{right isosceles triangle}
 2^{2^{2^{100}}} ::: 4^{2^{2^{100}-1}}
 100,200 ::: 200,100
+2R+r ::: 2a+b \text{ for all } a, b
 2,5 ::: 2.5
 3 ::: \operatorname{Re}(3+4i)
 $f(n)=n+c$ ::: f(n) = n+c \text{ for some positive integer } c, c>5
@@ -737,6 +742,7 @@ def test_a_reference_with_no_answer_pays_nothing(reference):
         ("Find a function f of x with a constant slope.", "f(x)=ax+b", "f(x)=cx+d", "equal"),
         ("Give it in terms of $a$ and $b$.", "a+1", "b+1", "different"),
         ("Find $a + b$.", "5", "a+b=5", "equal"),
+        ("Which graph is a line?", "A", r"\text{E}", "different"),
         ("Find all functions $f$ with $f(x+y)=f(x)+f(y)$.", "$f(x)=c x$", "f(x) = kx", "equal"),
         ("Find all functions $f$ with $f(x+y)=f(x)+f(y)$.", "$f(x)=c x$", "f(x) = kx+1", "undecided"),
         ("Find all functions $f$ with $f(x+y)=f(x)+f(y)$.", "$f(x)=c x$", "f(x) = k+x", "undecided"),
@@ -791,6 +797,11 @@ LONG_ANSWER = r"\frac{\frac12\sin 2x\ln x-\frac{\sqrt x\sin x}{\cos x}+\sin^{-1}
 def test_a_long_answer_fits_in_the_steps():
     assert compare(LONG_REFERENCE, LONG_ANSWER).verdict == "equal"
     assert compare(LONG_REFERENCE, LONG_ANSWER + "+1").verdict == "different"
+
+
+def test_a_long_answer_is_still_sampled_far_out():
+    terms = "+".join(f"{n}x^{n}" for n in range(2, 9))
+    assert compare(f"{terms}+50-x", terms + r"+\sqrt{(x-50)^2}").verdict == "different"
 
 
 def test_a_right_answer_that_uses_up_the_steps_is_left_to_a_judge():

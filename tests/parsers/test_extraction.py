@@ -80,6 +80,7 @@ COMMITS = [
     ("Final Answer: The final answer is $\\frac{1}{2}$. I hope it is correct.", "0.5"),
     ("The answer is Tuesday because of the leap year.", "Tuesday"),
     ("The answer is no.", "No"),
+    ("The answer is no, it is 7 times as large.", "No"),
     ("The answer is no solution.", r"\emptyset"),
     ("Answer: Yes, it is divisible by 3.", "yes"),
     ("The answer is 5</s>", "5"),

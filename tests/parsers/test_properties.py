@@ -1,5 +1,6 @@
 """Laws of the verifier. sympy is the oracle: it writes each expression, and rewrites it."""
 
+import itertools
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,6 +53,19 @@ def test_order_matters_in_a_tuple_and_not_in_a_list(values, data):
     assert not compare(f"({written})", f"({reordered})")
 
 
+PLAIN = r"""
+0 -0 5 -5 5.0 5.5 05 0.05 1,000 1{,}000 1,\!000 1000 \$5 \$5.50 5\% 500\% 5^\circ \frac{11}{2} \dfrac{22}{4}
+5\frac{1}{2} -5\frac{1}{2} 5\frac{2}{2} -\frac{11}{2} \frac{1}{3} 0.33 0.333333 \frac{1}{2}\% A B
+""".split()
+
+
+@pytest.mark.parametrize("tolerance", [None, 0.2])
+def test_plain_numbers_get_the_verdict_that_parsing_gives(tolerance):
+    for reference, answer in itertools.product(PLAIN, repeat=2):
+        parsed = compare(reference, f"{{{answer}}}", tolerance=tolerance)
+        assert compare(reference, answer, tolerance=tolerance).verdict == parsed.verdict, (reference, answer)
+
+
 @seeded
 @given(st.text(), st.text())
 def test_no_text_raises(reference, reply):
@@ -65,6 +79,7 @@ where the is + - * / ^ _ ! = < > , ; : . % $ ' | & ( ) [ ] { } (1,2) [0,1) x=1 ^
 \le \ne \in \approx \cup \setminus \lfloor \rfloor \overline \dot \over \left \right \text{ \text{m} \mathbb{R}
 \emptyset \begin{pmatrix} \end{pmatrix} \boxed{ \angle \begin{pmatrix}1\\2\end{pmatrix} \begin{cases}
 \end{cases} \{1,2\} x<1 f(x) pow( complex( <answer> </answer> #### ** million to
+C_5^2 A_n^k {}^5 cis ]0,1[ 30°30' \ldots permutations all of \vec{a} k\pi (1) except \pmod4 maybe wait,
 """.split()
 
 
@@ -77,7 +92,9 @@ def test_no_mix_of_notation_raises():
     verdicts = set()
     for _ in range(4000):
         frame = rng.choice(("\\boxed{%s}", "\\boxed{%s}", "The answer is %s.", "%s"))
-        verdicts.add(verify(soup(rng), frame % soup(rng), question=rng.choice(("", f"Find ${soup(rng)}$."))).verdict)
+        answer, question = soup(rng), rng.choice(("", f"Find ${soup(rng)}$."))
+        reference = rng.choice((soup(rng), soup(rng), answer + soup(rng), f"{{{answer}}}"))
+        verdicts.add(verify(reference, frame % answer, question=question).verdict)
     assert verdicts == {"equal", "different", "undecided"}
 
 
