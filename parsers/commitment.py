@@ -43,12 +43,12 @@ _is_hedged_by = ending_in(
 _is_bounded_by = ending_in(f"({MORE} than|between|one of|among)")
 is_operand_of = ending_in(
     "(half|third|quarter|(cube|th) root|square|cube|reciprocal|inverse|opposite|negative|multiple) of",
-    "(twice|double)",
+    "(twice|double|divisible by|is a (factor|divisor) of)",
     "answer is [just] (under|over|below|above|up to)",
 )
 
 _denies = starting_with(
-    f"{_THEN} [which|(but|however [,]) (that|this)] (is|was|would be) (wrong|incorrect|impossible)",
+    f"{_THEN} [which|(but|however [,]) (that|this)] (is|was|would be) (wrong|incorrect|impossible {_PAUSE})",
     f"{_THEN} [which|(but|however [,]) (that|this)] (is|was|can) not [be] {_RIGHT}",
 )
 _hedges = starting_with(

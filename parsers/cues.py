@@ -23,7 +23,7 @@ _WORD = re.compile(
       | \\?[a-zA-Z]+(?:['’][a-z]+)?
       | \d+(?:[.,/]\d+)*
       | (?<=[ ])!= | 不是           # `5!=120` has a factorial
-      | [.!?\n。,;(—，、:=<>≠或和是为]""",
+      | [.!?\n。,;(—，、:=<>≤≥≠或和是为]""",
     re.VERBOSE,
 )
 _SPELLINGS = {
@@ -33,6 +33,8 @@ _SPELLINGS = {
         ",": "; ( — ， 、",
         "#": r"A B C D E \frac \dfrac \tfrac \sqrt \pi \boxed",
         "not": r"!= ≠ \ne \neq 不是",
+        "<": r"≤ \le \leq",
+        ">": r"≥ \ge \geq",
         "or": "或",
         "and": "和",
         "is": "是 为",

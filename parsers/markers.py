@@ -36,7 +36,7 @@ _VERB = r"(?:is|are|was|(?:would|will|should|must|has to|might|may|could) be)(?!
 _MARKERS = {
     "answer": [
         (_Kind.CLAIM, re.compile(_SUBJECT + _VERB)),
-        (_Kind.LABEL, re.compile(r"answers?\** ?[:=：]")),
+        (_Kind.LABEL, re.compile(r"answers?[*}]* ?[:=：]")),
         (_Kind.HEADING, re.compile(r"answers?\**[ \t]*(?=\n)")),
         (_Kind.KEY, re.compile(r"answers?[\"']\s*:")),
     ],
@@ -50,7 +50,7 @@ _LAST_RESORT = {'result"': [(_Kind.KEY, re.compile(r"[{,]\s{0,20}\"(?:final_)?re
 _MOST_MARKERS = 6  # tried from the end of a reply
 
 _PLAIN_ENDING = re.compile(r" ?(-?\d+(?:[.,]\d+)*)\.?\s*")
-_GAP = re.compile(r"(?:\s|\*\*(?=\s)|:|(?<=\n)> |```\w*(?=\s))*+")
+_GAP = re.compile(r"(?:\s|\*\*(?=\s)|[:}]|(?<=\n)(?:> |={3,}+|-{3,}+)|```\w*(?=\s))*+")
 _OPTION_WITH_STOP = re.compile(r"[A-J]\. \S")
 _BULLETS = re.compile(r"(?:[-*•] [^\n]{1,80}(?:\n+|$)){2,10}+(?![-*•] )")
 _WORKING = re.compile(r"(?<![_{])\d.*=")
@@ -156,7 +156,7 @@ def _is_an_answer(phrase: str, following: str, kind: _Kind, after_box: bool) -> 
     if kind is _Kind.HASHES and following.strip():
         return is_short and not _NUMBERED_HEADING.match(phrase + following) and starts_with_value(phrase)
     if after_box:
-        return not _is_comparison(opening) and (starts_with_value(phrase) or phrase.startswith("not "))
+        return not _is_comparison(opening) and starts_with_value(phrase.removeprefix("not "))
     if kind is not _Kind.CLAIM and any(map(str.isdigit, following)):
         return is_short or (starts_with_value(phrase) and "=" not in phrase)
     return True

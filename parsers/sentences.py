@@ -25,7 +25,7 @@ _DECORATION = re.compile(
       | ```\w* | `                                              # code
       | (?<![\w)])\*\*(?![ ]) | (?<![ ])\*\*(?![\w(]) | (?<=[a-z]{2}:)\*\*   # bold, but no power
       | (?<!\S)\*(?=\d[\d.,]*\*(?!\w)) | (?<=\d)\*(?=[.,]?$)    # a number in italics
-      | </?(?:b|strong|em|code|p)>
+      | </?(?:b|p|em|[a-z_]{3,20})>                             # a tag
       | ^\#+[ ] | ^[-*•][ ](?=[A-Za-z*]{2})                     # a heading or a bullet
       | [\u2700-\u27bf\ufe0f\U0001f300-\U0001faff]              # emoji
     """,

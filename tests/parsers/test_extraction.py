@@ -241,6 +241,11 @@ COMMITS = [
     (r"The answer is 3. Actually, it's $\ln 2$.", r"\ln 2"),
     ("The answer is B. Wait, no, C.", "C"),
     ("The answer is B. Actually, it's C.", "C"),
+    (r"\boxed{12}. Note: the answer is not unique if order matters.", "12"),
+    (r"Hence $n=\boxed{12}$ is impossible to beat.", "12"),
+    ("Final Answer\n============\n18", "18"),
+    (r"\textbf{Answer:} 18", "18"),
+    ("<output>18</output>", "18"),
 ]
 
 REFUSED = [
@@ -332,6 +337,9 @@ REFUSED = [
     (r"-\boxed{5}", "5"),
     ("The answer is half of 42.", "42"),
     ("The answer is twice 42.", "42"),
+    ("The answer is ≥ 18.", "18"),
+    ("The answer is a factor of 18.", "18"),
+    ("The answer is divisible by 18.", "18"),
     ("The answer is the cube root of 8.", "8"),
     ("The answer is under 5.", "5"),
     ("The answer is 5 less than 12.", "5"),
