@@ -18,6 +18,7 @@ from rewardlab.cli.terminal import figure, percent, prints_to_stderr, safe, show
 from rewardlab.grpo import TASKS, Candidate, Run, Settings, Task, rank_rewards, task_from_file, train
 from rewardlab.grpo.ranking import figures, is_hacked
 from rewardlab.grpo.records import identity
+from rewardlab.grpo.settings import with_defaults
 from rewardlab.grpo.tasks import find_candidate, find_task
 from rewardlab.grpo.training import Progress
 from rewardlab.scoring import InputError
@@ -144,7 +145,7 @@ def _candidates(
 
 def _checked(settings: dict[str, Any], task: Task) -> Settings:
     try:
-        return Settings.of(settings, task.settings)
+        return with_defaults(settings, task.settings)
     except InputError as error:
         raise InputError(re.sub(r"\b(\w+):", lambda name: "--" + name[0].replace("_", "-"), str(error))) from None
 

@@ -50,10 +50,6 @@ class Settings(BaseModel):
     eval_group_size: PositiveInt = 8
     max_failure_rate: Annotated[float, Field(ge=0, le=1)] = DEFAULT_MAX_FAILURE_RATE
 
-    @classmethod
-    def of(cls, given: dict[str, Any], task_defaults: "Settings") -> "Settings":
-        return with_defaults(given, task_defaults)
-
 
 def with_defaults(given: dict[str, Any], task_defaults: Settings) -> Settings:
     """What was given wins. None stands for not given."""
