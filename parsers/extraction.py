@@ -11,6 +11,7 @@ from rewardlab.parsers.found import CUT_OFF, DENIAL, HEDGE, NO_ANSWER, RETRACTIO
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_REPLY_TAGS, MAX_REPLY_TAIL
 from rewardlab.parsers.markers import read_last_marker
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
+from rewardlab.parsers.maths.units import find_unit
 from rewardlab.parsers.options import with_option
 from rewardlab.parsers.phrases import read_content, read_unmarked, without_gloss
 from rewardlab.parsers.sentences import one_line_displays, split_sentences
@@ -23,7 +24,11 @@ _ANSWER_TAGS = ("answer", "final_answer")
 _ANSWER_TAG = tag_pattern(_ANSWER_TAGS)
 _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:eos|pad|end_of_turn)>")
 _OPEN_BOX = re.compile(BOX.pattern + r"(?:\{|\Z)")
-_FINAL_BOX = re.compile(r"\\boxed\{(-?\d[\d.,]*|\\d?frac\{\d+\}\{\d+\})\}(?:[\s$*.]|\\[])]){0,6}")
+_FINAL_BOX = re.compile(
+    r"""\\boxed\{ (?P<content> (?:[^{}(\\]++|\\[^{}]|\{[^{}(]*+(?<!\\)\})++ ) \}   # braces one deep, and no gloss
+        (?:[\s$*]|\\[])]){0,6} (?P<unit>[a-z]{2,20})? \.?""",
+    re.VERBOSE,
+)
 _PLACEHOLDERS = frozenset({"", "...", "…", "\\dots", "\\ldots", "\\cdots", "answer", "your answer", "final answer"})
 _BOXED_SENTENCE = re.compile(r"\\text\{The (?:final )?answer is([^{}]*)\}(.*)")
 _CANDIDATE = re.compile(r"(?:[-*] )?(?:-?[\d.]+|\(?[A-E]\)?|\(?[A-E]\) (?!.*(?:\bis\b|[Cc]orrect|[✓✅])).*)")
@@ -62,7 +67,7 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
     text = text[-MAX_REPLY_TAIL:]
     if "\b" in text:
         text = restore_escapes(text)
-    if mode != "tag" and "</" not in text and (sole := _read_sole_box(text)):
+    if mode != "tag" and "<" not in text and (sole := _read_sole_box(text)):
         return sole
     stated = find_stated(text, mode, truncated=truncated)
     if stated is None and mode == "any":
@@ -76,11 +81,12 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
 
 
 def _read_sole_box(text: str) -> Found | None:
-    """A short cut for most replies: they end in their only box, and nothing before it bears on its number."""
+    """A short cut for most replies: they end in their only box, with at most a unit after it."""
     start = text.find("box") - 1
     box = _FINAL_BOX.fullmatch(text, start) if start > 0 else None
-    before = text[max(0, start - BEFORE) : start]
-    return _read_box(box[1]) if box and stands_alone(before) else None
+    if not box or box["content"].strip() in _PLACEHOLDERS or (box["unit"] and not find_unit(box["unit"])):
+        return None
+    return _read_box(box["content"]) if stands_alone(text[max(0, start - BEFORE) : start]) else None
 
 
 def find_stated(text: str, mode: Mode = "any", *, truncated: bool = False) -> Stated | None:

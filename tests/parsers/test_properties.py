@@ -9,7 +9,7 @@ import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from rewardlab.parsers import compare, verify
+from rewardlab.parsers import compare, extract_answer, verify
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 x, y = sympy.symbols("x y")
@@ -96,6 +96,14 @@ def test_no_mix_of_notation_raises():
         reference = rng.choice((soup(rng), soup(rng), answer + soup(rng), f"{{{answer}}}"))
         verdicts.add(verify(reference, frame % answer, question=question).verdict)
     assert verdicts == {"equal", "different", "undecided"}
+
+
+def test_the_short_cut_for_a_final_box_changes_no_answer():
+    rng = random.Random(0)
+    for _ in range(2000):
+        lead = rng.choice(("So $", "It is not ", "Maybe ", "4 or ", "-", "So 2\\times", soup(rng)))
+        reply = f"{lead}\\boxed{{{soup(rng)}}}{rng.choice(('', '$.', ' feet.', ' maybe', '?', soup(rng)))}"
+        assert extract_answer("Go.\n" + reply) == extract_answer("1 < 2.\n" + reply), reply  # a `<` takes the long way
 
 
 @pytest.mark.parametrize(
