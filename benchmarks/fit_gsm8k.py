@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from rewardlab.analysis.judge_comparison.calibrating import calibrate
-from rewardlab.analysis.judge_comparison.distilling import evaluate, fit
-from rewardlab.analysis.judge_comparison.examples import read_examples
+from rewardlab.analysis.judge_comparison.distilling import fit
+from rewardlab.analysis.judge_comparison.example_files import read_examples
+from rewardlab.analysis.judge_comparison.held_out import evaluate
 from rewardlab.analysis.judge_comparison.splits import split
 from rewardlab.judges import RewardModel
 from rewardlab.judges.fit_record import FILE_NAME

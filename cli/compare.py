@@ -4,18 +4,18 @@ import hashlib
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from rewardlab.analysis.judge_comparison import tables
-from rewardlab.analysis.judge_comparison.candidates import ask, from_column, probe, shown_name
-from rewardlab.analysis.judge_comparison.examples import Examples, read_examples
-from rewardlab.analysis.judge_comparison.judgments import Judged, judgment_lines, read_judgments
+from rewardlab.analysis.judge_comparison.candidates import shown_name
+from rewardlab.analysis.judge_comparison.contest import Contest
+from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.analysis.judge_comparison.page import comparison_page
-from rewardlab.analysis.judge_comparison.report import check_labels, compare_judged
-from rewardlab.analysis.judge_comparison.splits import questions_seen
+from rewardlab.analysis.judge_comparison.report import compare_judged
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags, default_cache
@@ -24,7 +24,7 @@ from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, is_stream, output_format
 from rewardlab.scoring.sources import find_files
 
-_WIDTH, _SHOWN_DISAGREEMENTS, _SHOWN_SUBSETS = 110, 10, 6
+_WIDTH, _SHOWN_DISAGREEMENTS, _SHOWN_SUBSETS, _SHOWN_LEADS = 110, 10, 6, 20
 
 
 @with_flag_groups
@@ -70,37 +70,30 @@ def command(
     inputs = [*find_files(files), *find_files(judgments or ()), *filter(None, [references])]
     _check_outputs(html, output, [*inputs, *labelled.source_files(judge or ())])
     with prints_to_stderr():
-        examples = read_examples(files, columns, labels=labels, by=by, references=references)
-        judges = read_judgments(judgments, examples, threshold) if judgments else []
-        examples, judges = _narrowed(examples, judges, subset)
-        check_labels(examples)
-        recorded = {judged.name for judged in judges}
-        if recorded & set(judge or ()):
-            judges = [judged for judged in judges if judged.name in (judge or ())]
-        judges += [from_column(name, examples, threshold) for name in dict.fromkeys(column or ())]
-        names = [name for name in judge or () if name not in recorded]
-        rewards = [labelled.load_judge(name, examples, rubric, model_flags) for name in names]
-        if names:
-            output = output or _default_output(inputs, [*names, *(subset or ())])
-        for name, reward in zip(names, rewards, strict=True):
-            name = _unused(shown_name(name), judges)
-            with ProgressLine(f"verdicts of {safe(name, width=40)}") as progress:
-                judges.append(ask(name, reward, examples, threshold, progress))
+        contest = Contest(
+            read_examples(files, columns, labels=labels, by=by, references=references),
+            judge or (),
+            judgments=judgments or (),
+            columns=column or (),
+            subsets=subset or (),
+            threshold=threshold,
+        )
+        rewards = [labelled.load_judge(name, contest.examples, rubric, model_flags) for name in contest.to_ask]
+        if rewards:
+            output = output or _default_output(inputs, [*contest.to_ask, *(subset or ())])
+        for name, reward in zip(contest.to_ask, rewards, strict=True):
+            with ProgressLine(f"verdicts of {safe(shown_name(name), width=40)}") as progress:
+                contest.ask(name, reward, progress)
             if output and not is_stream(output):  # now, so that a later judge's failure loses nothing
-                _save(judges, examples, output)
-            if seen := questions_seen(reward, examples):
-                examples.notes.append(f"{name} was fitted on {len(seen):,} of these questions, which flatters it.")
-        for judged, reward in zip(judges[len(judges) - len(rewards) :], rewards, strict=True):
-            # A judge that never answers would get a flattering hack rate of 0, at the price of many calls.
-            if any(verdict.call is not None for verdicts in judged.verdicts.values() for verdict in verdicts):
-                judged.facts |= probe(reward, examples, sample)
-    if output and (is_stream(output) or not names):
-        _save(judges, examples, output)
-    report = compare_judged(judges, examples)
+                contest.save(output)
+        contest.probe(sample)
+    if output and (is_stream(output) or not rewards):
+        contest.save(output)
+    report = compare_judged(contest.judges, contest.examples)
     report["judgments"] = output
     if html is not None:
         with atomic_output(html, inputs) as stream:
-            stream.write(comparison_page(report, judges, examples))
+            stream.write(comparison_page(report, contest.judges, contest.examples))
     results = sys.stderr if {html, output} & set(STANDARD_OUTPUTS) else sys.stdout
     if as_json:
         show_json(report, stream=results)
@@ -133,32 +126,6 @@ def _default_output(inputs: Sequence[str], names: Sequence[str]) -> str | None:
     return str(path)
 
 
-def _save(judges: Sequence[Judged], examples: Examples, path: str) -> None:
-    with atomic_output(path) as stream:
-        stream.writelines(line for judged in judges for line in judgment_lines(judged, examples))
-
-
-def _unused(name: str, judges: Sequence[Judged]) -> str:
-    taken = {judged.name for judged in judges}
-    return next(each for each in (name, *(f"{name} #{n}" for n in range(2, len(taken) + 3))) if each not in taken)
-
-
-def _narrowed(examples: Examples, judges: list[Judged], subsets: list[str] | None) -> tuple[Examples, list[Judged]]:
-    if not subsets:
-        return examples, judges
-    known = list(dict.fromkeys(item.subset for item in examples.items if item.subset))
-    if unknown := [name for name in subsets if name not in known]:
-        offer = (
-            f"The subsets are {', '.join(known[:30])}" if known else "There are none; --by COLUMN names their column"
-        )
-        raise InputError(f"--subset {unknown[0]}: no example is in it. {offer}")
-    kept = [at for at, item in enumerate(examples.items) if item.subset in subsets]
-    return examples.only(examples.items[at] for at in kept), [
-        Judged(judged.name, {order: [each[at] for at in kept] for order, each in judged.verdicts.items()})
-        for judged in judges
-    ]
-
-
 def _wrapped(text: str) -> str:
     return textwrap.fill(safe(text, width=1000), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
 
@@ -181,6 +148,9 @@ def _report(report: dict[str, Any]) -> Iterator[str]:
         yield from (_wrapped(gap["summary"]) for gap in listed)
         if len(listed) < len(gaps):
             yield f"In the other {len(gaps) - len(listed)}, the judge that ranks higher is better."
+        if len(report["subsets"]) > 1:
+            yield "\nThe best two of each subset, with intervals that hold for all subsets. --json has every pair:"
+            yield from map(_wrapped, islice(tables.leads_by_subset(report), _SHOWN_LEADS))
     if (disputes := report["disagreements"]) and not report["labelled"]:
         yield f"\n{counted(len(disputes), 'disagreement')}, the most evenly split first. --json lists all."
         cells = [

@@ -7,20 +7,15 @@ from typing import Annotated, Any
 from typer import Option
 
 from rewardlab.analysis.judge_comparison.calibrating import scale_of
-from rewardlab.analysis.judge_comparison.candidates import column_scores, recorded_scores, scores_of
-from rewardlab.analysis.judge_comparison.distilling import Loss, check_folder, fit, relabelled
-from rewardlab.analysis.judge_comparison.examples import read_examples
+from rewardlab.analysis.judge_comparison.distilling import Loss, check_fit, fit, relabelled
+from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags
 from rewardlab.cli.terminal import ProgressLine, counted, percent, prints_to_stderr, show, show_json, table, tell
-from rewardlab.judges import UnknownModel
 from rewardlab.judges.fitting import FitSettings
-from rewardlab.judges.pretrained import Pretrained
 from rewardlab.rewards.extras import require
 from rewardlab.scoring import InputError
-
-_LOSSES: dict[str | None, Loss | None] = {None: None, "bradley-terry": "bradley-terry", "regression": "regression"}
 
 
 @with_flag_groups
@@ -31,14 +26,7 @@ def command(
         str, Option("--model", metavar="NAME", help="The Hugging Face encoder or decoder to start from.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
     loss: Annotated[
-        str | None, Option(metavar="NAME", help="bradley-terry, the default for pairs; or regression, for rollouts.")
-    ] = None,
-    judge: Annotated[
-        str | None, Option("--judge", "--reward", metavar="NAME", help=f"Learn its scores. {labelled.JUDGE_HELP}")
-    ] = None,
-    column: options.SavedColumn = None,
-    judgments: Annotated[
-        str | None, Option(metavar="FILE", help="Learn the scores that `compare` saved; --judge picks whose.")
+        Loss | None, Option(metavar="NAME", help="bradley-terry, the default for pairs; or regression, for rollouts.")
     ] = None,
     held_out: Annotated[float, Option(metavar="SHARE", help="The share of questions to test on.")] = 0.2,
     epochs: Annotated[
@@ -58,46 +46,29 @@ def command(
     labels: labelled.Labels = None,
     columns: options.ColumnMap = None,
     references: options.References = None,
-    rubric: labelled.Criteria = None,
     *,
+    scores: labelled.ScoreFlags,
     model_flags: ModelFlags,
 ) -> None:
     """Train a reward model on preference pairs, on labels, or on a costly judge's scores."""
-    if loss not in _LOSSES:
-        raise InputError(f"--loss {loss}: use bradley-terry or regression")
     if not 0 < held_out < 1:
         raise InputError(f"--held-out {held_out:g}: give a share between 0 and 1, as in 0.2")
     for flag, number in (("--learning-rate", learning_rate), ("--max-minutes", max_minutes)):
         if number is not None and not number > 0:
             raise InputError(f"{flag} must be more than 0")
-    labelled.one_source(judge or judgments, column)
-    if Path(model.removeprefix("hf:")).expanduser().resolve() == output.resolve():
-        raise InputError(f"{output} is the model to start from, which is never overwritten. Choose another folder")
     settings = FitSettings(epochs, batch_size, learning_rate, max_minutes, max_tokens, seed, device)
     with prints_to_stderr():
         examples, taught = read_examples(files, columns, labels=labels, references=references), None
-        if not (judge or judgments or column):
-            scale_of(examples.grades)
-        check_folder(output)
-        _check_model(model, device)  # before any judge is paid
-        if judgments is not None:
-            taught = relabelled(examples, recorded_scores(judgments, judge, examples)[1])
-        elif column is not None:
-            taught = relabelled(examples, column_scores(column, examples))
-        elif judge is not None:
+        if (teacher := scores.source(examples, model_flags)) is None:
+            scale_of(examples.grades)  # bad labels are found before the model is fetched
+        _quieten_transformers()
+        check_fit(model, output, device)
+        if teacher is not None:
             with ProgressLine("rollouts scored") as progress:
-                teacher = labelled.load_judge(judge, examples, rubric, model_flags)
-                taught = relabelled(examples, scores_of(teacher, examples, progress))
+                taught = relabelled(examples, teacher.read(examples, progress)[1])
         with ProgressLine("steps") as progress:
             report = fit(
-                model,
-                examples,
-                output,
-                settings,
-                taught=taught,
-                loss=_LOSSES[loss],
-                held_out=held_out,
-                progress=progress,
+                model, examples, output, settings, taught=taught, loss=loss, held_out=held_out, progress=progress
             )
     if as_json:
         show_json(report | {"output": str(output)})
@@ -106,16 +77,11 @@ def command(
     tell(f"Wrote {output}. Use it as RewardModel({str(output)!r})")
 
 
-def _check_model(name: str, device: str | None) -> None:
+def _quieten_transformers() -> None:
     require("torch", extra="train")
     logs = require("transformers", extra="train").utils.logging
     logs.set_verbosity_error()  # it would warn that the head is new, which is the point
     logs.disable_progress_bar()
-    try:
-        source = Pretrained(name, device)
-        source.context, source.device  # noqa: B018
-    except UnknownModel as error:
-        raise InputError(str(error)) from None
 
 
 def _report(report: dict[str, Any]) -> Iterator[str]:

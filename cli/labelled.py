@@ -1,13 +1,16 @@
 """What `compare`, `calibrate` and `fit` share: the flags for labelled examples, and for the models that judge them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
 
 from rewardlab.analysis.judge_comparison.candidates import is_model_name, load_candidate
 from rewardlab.analysis.judge_comparison.examples import Examples
+from rewardlab.analysis.judge_comparison.score_sources import ScoreSource
 from rewardlab.cli.judge_flags import ModelFlags
+from rewardlab.cli.options import SavedColumn
 from rewardlab.judges.options import LOCAL_PREFIX
 from rewardlab.rewards import Reward
 from rewardlab.scoring import InputError
@@ -30,9 +33,28 @@ def load_judge(name: str, examples: Examples, rubric: Sequence[str] | None, flag
     return load_candidate(name, examples, options, "\n".join(rubric) if rubric else None)
 
 
-def one_source(judge: str | None, column: str | None) -> None:
-    if judge is not None and column is not None:
-        raise InputError("give --judge or --column, not both")
+@dataclass(frozen=True, kw_only=True)
+class ScoreFlags:
+    """Whose scores `calibrate` maps, or `fit` learns."""
+
+    judge: Annotated[
+        str | None, Option("--judge", "--reward", metavar="NAME", help=f"Take its scores. {JUDGE_HELP}")
+    ] = None
+    column: SavedColumn = None
+    judgments: Annotated[
+        str | None,
+        Option("--judgments", metavar="FILE", help="Take the scores that `compare` saved; --judge picks whose."),
+    ] = None
+    rubric: Criteria = None
+
+    def source(self, examples: Examples, flags: ModelFlags) -> ScoreSource | None:
+        if self.column is not None and (self.judge or self.judgments):
+            raise InputError(f"give {'--judgments' if self.judgments else '--judge'} or --column, not both")
+        if self.judgments is not None:
+            return ScoreSource(name=self.judge, judgments=self.judgments)
+        if self.judge is not None:
+            return ScoreSource(name=self.judge, reward=load_judge(self.judge, examples, self.rubric, flags))
+        return None if self.column is None else ScoreSource(name=self.column)
 
 
 def source_files(names: Sequence[str | None]) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from rewardlab.analysis.intervals import Floats
+from rewardlab.analysis.judge_comparison.candidates import shown_name
 from rewardlab.analysis.judge_comparison.examples import Examples
 from rewardlab.analysis.judge_comparison.metrics import calibration_error
+from rewardlab.analysis.judge_comparison.score_sources import Progress, ScoreSource
 from rewardlab.analysis.judge_comparison.splits import questions_seen, shuffled_questions
 from rewardlab.analysis.judge_comparison.uncertainty import Numbers, paired_gap
 from rewardlab.judges.calibration import Calibration, Method, fit_calibration
@@ -30,7 +32,21 @@ def scale_of(grades: Sequence[float | None]) -> tuple[float, float]:
     return (0.0, 1.0) if min(seen) >= 0 and max(seen) <= 1 else (min(seen), max(seen))
 
 
-def usable_for(reward: Reward | None, examples: Examples) -> Examples:
+def calibrate_judge(
+    source: ScoreSource, examples: Examples, method: Method, seed: int, progress: Progress
+) -> dict[str, Any]:
+    """The map and its report, as they are saved."""
+    usable = _usable_for(source.reward, examples)
+    name, scores = source.read(usable, progress)
+    calibration, report = calibrate(scores, usable, method, seed)
+    return (
+        calibration.to_dict()
+        | {"judge": shown_name(name), "reward": source.reward.name if source.reward else ""}
+        | report
+    )
+
+
+def _usable_for(reward: Reward | None, examples: Examples) -> Examples:
     """The labelled examples, less the questions that a fitted model saw: it is too sure of those."""
     scale_of(examples.grades)
     seen = questions_seen(reward, examples) if reward else set()

@@ -1,8 +1,7 @@
-"""Fit a reward model to labels or to a judge's scores, and test it on held-out questions beside two baselines."""
+"""Fit a reward model to labels or to a judge's scores, and save it with its record."""
 
 import random
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -11,19 +10,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rewardlab.analysis.intervals import Floats
 from rewardlab.analysis.judge_comparison.calibrating import scale_of
-from rewardlab.analysis.judge_comparison.candidates import Progress, scores_of
 from rewardlab.analysis.judge_comparison.examples import Examples
-from rewardlab.analysis.judge_comparison.metrics import auroc, auroc_interval, best_of_n
-from rewardlab.analysis.judge_comparison.scorecard import length_of
+from rewardlab.analysis.judge_comparison.held_out import evaluate
+from rewardlab.analysis.judge_comparison.score_sources import Progress, scores_of
 from rewardlab.analysis.judge_comparison.splits import split
-from rewardlab.analysis.judge_comparison.uncertainty import share_interval
-from rewardlab.judges import RewardModel
+from rewardlab.judges import RewardModel, UnknownModel
 from rewardlab.judges.fit_record import FILE_NAME, write_record
 from rewardlab.judges.fitting import FitSettings, Lesson, train_head
-from rewardlab.parsers import compare, extract_answer
+from rewardlab.judges.pretrained import Pretrained
 from rewardlab.rewards import Score
+from rewardlab.rewards.extras import require
 from rewardlab.rewards.rollout import group_positions
 from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import check_output
@@ -54,7 +51,20 @@ def relabelled(examples: Examples, scores: Sequence[Score]) -> Examples:
     return taught
 
 
-def check_folder(folder: Path) -> None:
+def check_fit(base: str, folder: Path, device: str | None) -> None:
+    """Find what would stop a fit, before any judge is paid to label its examples."""
+    require("torch", extra="train")
+    source = Pretrained(base, device)
+    if Path(source.name).resolve() == folder.resolve():
+        raise InputError(f"{folder} is the model to start from, which is never overwritten. Choose another folder")
+    _check_folder(folder)
+    try:
+        source.context, source.device  # noqa: B018  # each loads on first use
+    except UnknownModel as error:
+        raise InputError(str(error)) from None
+
+
+def _check_folder(folder: Path) -> None:
     """Only an earlier fit is ever replaced."""
     is_empty = folder.is_dir() and all(path.name.startswith(_DRAFT) for path in folder.iterdir())
     if folder.exists() and not (is_empty or (folder / FILE_NAME).is_file()):
@@ -81,7 +91,7 @@ def fit(
     if not lessons or (loss == "regression" and len({lesson.target for lesson in lessons}) < 2):
         remedy = "Use --loss regression" if loss == "bradley-terry" else "Add examples, or hold fewer out"
         raise InputError(f"the training questions have no better and worse response to learn from. {remedy}")
-    check_folder(folder)
+    _check_folder(folder)
     facts = {"base": base, "loss": loss, "scale": scale, "seed": settings.seed}
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
@@ -120,63 +130,3 @@ def _lessons(examples: Examples, loss: Loss, scale: tuple[float, float], seed: i
         for group in group_positions(rollout.group for rollout, _ in graded):
             pairs = [(graded[a][0], graded[b][0]) for a, b in product(group, group) if graded[a][1] > graded[b][1]]
             yield from (Lesson(pair, 1.0) for pair in rng.sample(pairs, min(len(pairs), _PAIRS_A_ROLLOUT * len(group))))
-
-
-def evaluate(logits: Floats, test: Examples, train: Examples) -> dict[str, Any]:
-    """The model beside length alone, in the direction that training favours, and beside the commonest answer."""
-    lengths, own_lengths = (np.array([*map(length_of, each.rollouts)], float) for each in (test, train))
-    known = np.array(train.grades, float)
-    trend = _correlation(own_lengths[~np.isnan(known)], known[~np.isnan(known)]) or 0.0
-    scorers = {"model": logits, "length": lengths if trend >= 0 else -lengths}
-    grades, questions = np.array(test.grades, float), np.array(test.questions)
-    kept = ~np.isnan(grades)
-    report: dict[str, Any] = {
-        "examples": int(kept.sum()) // (1 + test.are_pairs),
-        "questions": len(set(questions[kept])),
-    }
-    if not kept.any():
-        return report | {"model": {}, "length": {}}
-    grades, questions, truths = grades[kept], questions[kept], grades[kept] == 1
-    groups = [(q, r.group) for q, r, keep in zip(test.questions, test.rollouts, kept, strict=True) if keep]
-    for name, values in ((name, values[kept]) for name, values in scorers.items()):
-        if test.are_pairs:
-            hits = (values[truths] > values[~truths]).astype(float)
-            report[name] = {
-                "accuracy": float(hits.mean()),
-                "accuracy_interval": share_interval(hits, questions[truths]),
-            }
-        elif np.isin(grades, (0, 1)).all():
-            report[name] = {
-                "auroc": auroc(values, truths),
-                "auroc_interval": auroc_interval(values, truths, questions),
-                "best_of_n": best_of_n(values, truths, groups, questions),
-            }
-        else:
-            from scipy.stats import rankdata
-
-            report[name] = {"rank_correlation": _correlation(rankdata(values), rankdata(grades))}
-    if report["model"].get("best_of_n") and (votes := _votes(test)[kept]).any():
-        report["majority_vote"] = {
-            "auroc": auroc(votes, truths),
-            "auroc_interval": auroc_interval(votes, truths, questions),
-            "best_of_n": best_of_n(votes, truths, groups, questions),
-        }
-    return report
-
-
-def _correlation(x: Floats, y: Floats) -> float | None:
-    return float(np.corrcoef(x, y)[0, 1]) if x.size and np.ptp(x) and np.ptp(y) else None
-
-
-def _votes(examples: Examples) -> Floats:
-    """For each rollout, the share of its group that gives the same answer; 0 if it gives none."""
-    rollouts = examples.rollouts
-    votes = np.zeros(len(rollouts))
-    for group in group_positions(zip(examples.questions, (rollout.group for rollout in rollouts), strict=True)):
-        camps: dict[int, str] = {}
-        for at in group:
-            if (answer := extract_answer(rollouts[at].final_text)) is not None:
-                camps[at] = next((camp for camp in dict.fromkeys(camps.values()) if compare(camp, answer)), answer)
-        sizes = Counter(camps.values())
-        votes[list(camps)] = [sizes[camp] / len(group) for camp in camps.values()]
-    return votes

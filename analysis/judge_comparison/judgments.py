@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from rewardlab.analysis.judge_comparison.examples import Examples, cell_of, plain_id, read_objects
+from rewardlab.analysis.judge_comparison.example_files import cell_of, plain_id, read_objects
+from rewardlab.analysis.judge_comparison.examples import Examples
 from rewardlab.analysis.judge_comparison.labels import grade_named, spelling, winner_named
 from rewardlab.rewards.score import PASS_MARK
 from rewardlab.scoring import InputError

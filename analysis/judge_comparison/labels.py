@@ -66,7 +66,10 @@ def read_winners(
         if winner := winner_named(text) or dict(zip(map(plain_name, sides), "ab", strict=True)).get(plain_name(text)):
             table[text] = winner
         elif yes_or_no(text) is not None or _number(text) is not None:
-            values = sorted(filter(None, seen))[:4]
+            # A word for yes most likely says that the first is better.
+            values = sorted(filter(None, seen), key=lambda value: (not (value.isalpha() and yes_or_no(value)), value))[
+                :4
+            ]
             example = ",".join(f"{value}={side}" for value, side in zip(values, ("a", "b", "tie"), strict=False))
             raise InputError(
                 f"{where}: the label {label!r} is ambiguous for a pair: among {', '.join(values)} it could name either "

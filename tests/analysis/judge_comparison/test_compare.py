@@ -90,6 +90,13 @@ def test_judges_are_compared_within_each_subset(run, write):
         (gap,) = subset["differences"]
         assert (gap["a"], gap["difference"], gap["significant"]) == (f"good at {name}", 1, True)
         assert gap["interval"][0] == pytest.approx((0.05 / 2) ** (1 / 30))  # two subsets share the 5%
+    assert "y: good at y beats good at x" in run("compare", "in.jsonl", "--judgments", "said.jsonl").out
+
+
+def test_a_column_does_not_hide_a_recorded_judge_of_its_name(run, write):
+    write([{"id": 0, "judge": "rm", "verdict": False}], "said.jsonl")
+    report = run("compare", "rollouts.jsonl", "--judgments", "said.jsonl", "--column", "rm", "--json").report
+    assert report["ranking"] == ["rm #2", "rm"]
 
 
 def test_a_judge_that_pays_everything_has_no_hack_rate_and_no_length_bias(run):
@@ -222,8 +229,14 @@ def test_with_no_labels_it_reports_agreement(run):
 
 def test_one_class_and_graded_labels_get_a_message(run, write):
     assert "only one class" in run("compare", write(ROLLOUTS[::3]), "--judge", "math", "--sample", 0).out
+    one_sided = write(pair | {"label": "a"} for pair in PAIRS)
+    assert "only one class" in run("compare", one_sided, "--judgments", "recorded.jsonl").out
     graded = write(row | {"label": 1 + row["label"]} for row in ROLLOUTS)
     assert "--labels 2=yes,1=no" in run("compare", graded, "--judge", "math", status=2).err
+
+
+def test_a_threshold_must_be_finite(run):
+    assert "finite" in run("compare", "rollouts.jsonl", "--column", "rm", "--threshold", "nan", status=2).err
 
 
 @pytest.mark.parametrize("flag", ["-o", "--html"])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from rewardlab.analysis.judge_comparison.examples import read_examples
+from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.analysis.judge_comparison.splits import split
 from rewardlab.scoring import InputError
 

@@ -1,0 +1,99 @@
+"""Get a candidate's verdict on every example, with what it cost."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rewardlab.analysis.judge_comparison.examples import Examples
+from rewardlab.analysis.judge_comparison.judgments import Judged, Verdict, threshold_for
+from rewardlab.analysis.judge_comparison.score_sources import Progress, column_scores, scores_of
+from rewardlab.judges import PairwiseJudge, Preference
+from rewardlab.judges.client import LOOP
+from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards.event_loop import gather
+from rewardlab.rewards.score import Usage
+
+_CHUNK = 512
+_SWAPPED = {"a": "b", "b": "a", "tie": "tie"}
+
+
+def from_column(column: str, examples: Examples, threshold: float | None) -> Judged:
+    return _judged_rollouts(column, column_scores(column, examples), threshold, None, None)
+
+
+def ask(name: str, reward: Reward, examples: Examples, threshold: float | None, progress: Progress) -> Judged:
+    if examples.are_pairs and isinstance(reward, PairwiseJudge):
+        return Judged(name, _preferences(reward, examples, progress))
+    started = time.perf_counter()
+    scores = scores_of(reward, examples, progress)
+    seconds = (time.perf_counter() - started) / len(scores)
+    if not examples.are_pairs:
+        return _judged_rollouts(name, scores, threshold, reward, seconds)
+    # Both orders share one asking, and so its cost: the reward is not told which response came first.
+    verdicts = [_higher(a, b, seconds) for a, b in zip(scores[::2], scores[1::2], strict=True)]
+    return Judged(name, {"ab": verdicts, "ba": verdicts})
+
+
+def _judged_rollouts(
+    name: str, scores: Sequence[Score], threshold: float | None, reward: Reward | None, seconds: float | None
+) -> Judged:
+    if threshold is None:
+        values = (score.value for score in scores if score.value is not None and score.status != "failed")
+        threshold = threshold_for(values, *((reward.floor, reward.ceiling) if reward else ()))
+    verdicts = [
+        Verdict(None, reason=_reason(score), **_spent(score.usage, seconds))
+        if score.value is None or score.status == "failed"
+        else Verdict(
+            "yes" if score.value >= threshold else "no",
+            score.value,
+            reason=_reason(score),
+            **_spent(score.usage, seconds),
+        )
+        for score in scores
+    ]
+    undecided = sum(score.status == "undecided" for score in scores)
+    return Judged(name, {"": verdicts}, {"threshold": threshold, "undecided": undecided})
+
+
+def _reason(score: Score) -> str:
+    parts = (f"{name}: {part.reason}" for name, part in score.parts.items() if part.reason)
+    return "\n".join(filter(None, (score.reason, *parts)))
+
+
+def _spent(usage: Usage | None, seconds: float | None) -> dict[str, Any]:
+    if usage is None:
+        return {"cost": None if seconds is None else 0.0, "seconds": seconds}
+    if usage.cached:  # what it took the first time is not kept, and it must not pass for free
+        return {"cached": True, "cost": usage.cost if usage.calls else None}
+    return {"cost": usage.cost, "seconds": usage.seconds if usage.calls else None}
+
+
+def _higher(a: Score, b: Score, seconds: float) -> Verdict:
+    usage = (a.usage or Usage()) + (b.usage or Usage()) if a.usage or b.usage else None
+    spent = _spent(usage, 2 * seconds)
+    spent |= {name: spent[name] / 2 for name in ("cost", "seconds") if spent.get(name)}
+    reason = f"a: {a.value} {_reason(a)}".strip() + f"\nb: {b.value} {_reason(b)}".rstrip()
+    if a.value is None or b.value is None or "failed" in (a.status, b.status):
+        return Verdict(None, reason=reason, **spent)
+    lead = round(a.value - b.value, 12)
+    return Verdict("a" if lead > 0 else "b" if lead < 0 else "tie", lead, reason=reason, **spent)
+
+
+def _preferences(judge: PairwiseJudge, examples: Examples, progress: Progress) -> dict[str, list[Verdict]]:
+    shown = [item.rollouts[::step] for item in examples.items for step in (1, -1)]
+
+    async def put(pairs: Sequence[tuple[Rollout, ...]]) -> list[Preference]:
+        return await gather(judge.acompare(first, second) for first, second in pairs)
+
+    said: list[Preference] = []
+    for start in range(0, len(shown), _CHUNK):
+        said += LOOP.run(put(shown[start : start + _CHUNK]))
+        progress(len(said), len(said) / len(shown))
+    return {"ab": list(_unswapped(said[::2], False)), "ba": list(_unswapped(said[1::2], True))}
+
+
+def _unswapped(preferences: Sequence[Preference], swapped: bool) -> Iterator[Verdict]:
+    for each in preferences:
+        winner: str | None = _SWAPPED[each.winner] if swapped and each.winner else each.winner
+        probability = 1 - each.probability if swapped and each.probability is not None else each.probability
+        yield Verdict(winner, None, probability, each.reason, each.raw, **_spent(each.usage, None))
