@@ -12,6 +12,7 @@ from rewardlab.parsers.found import DENIAL, HEDGE, OPERAND, Found
 
 BEFORE = 60  # characters in which a word can still bear on the answer
 AFTER = 160
+_CORRECTING = 1_000  # characters after an answer, and at the end of the reply, that are searched for a correction
 
 MAYBE = "(maybe|perhaps|possibly)"
 MORE = "(more|less|greater|fewer|larger|smaller)"
@@ -137,10 +138,13 @@ def _refusal_after(words: Words, in_prose: bool) -> Found | None:
     return OPERAND if in_prose and _operates(words) else None
 
 
-def correction_start(tail: str) -> int | None:
-    """Where the text after an answer starts over, if it takes that answer back."""
+def correction_start(tail: str, *, is_next: bool = True) -> int | None:
+    """Where the text after an answer starts over, if it takes that answer back. `is_next` says that it adjoins it."""
+    if (middle := len(tail) - 2 * _CORRECTING) > 0:
+        late = correction_start(tail[-_CORRECTING:], is_next=False)
+        return correction_start(tail[:_CORRECTING]) if late is None else _CORRECTING + middle + late
     words = words_of(tail)
-    retractions = _retractions_at_once(words_of(tail[:AFTER]) if len(tail) > AFTER else words) + _retractions(words)
+    retractions = _retractions(words) + (_retractions_at_once(words_of(tail[:AFTER])) if is_next else [])
     offsets = [cue.end() for cue in retractions if not _spares_the_answer(words_before(cue))]
     offsets += [cue.start() + cue[0].index(" # ") for cue in _replacements(words)]
     return position_in(tail, max(offsets)) if offsets else None

@@ -19,11 +19,11 @@ from rewardlab.parsers.maths.number_words import CARDINALS
 Words = NewType("Words", str)  # each word has a space of its own on both sides, so it reads the same backwards
 
 _WORD = re.compile(
-    r"""A[ ](?=[a-z])             # the article, as opposed to an option
-      | \\?[a-zA-Z]+(?:['’][a-z]+)?
-      | \d+(?:[.,/]\d+)*
-      | (?<=[ ])!= | 不是           # `5!=120` has a factorial
-      | [.!?\n。,;(—，、:=<>≤≥≠或和是为]""",
+    r"""[ ]? ( A[ ](?=[a-z])        # the article, as opposed to an option
+             | \\?[a-zA-Z]++(?:['’][a-z]+)?
+             | \d+(?:[.,/]\d+)*
+             | (?<=[ ])!= | 不是    # `5!=120` has a factorial
+             | [.!?\n。,;(—，、:=<>≤≥≠或和是为] )""",
     re.VERBOSE,
 )
 _SPELLINGS = {

@@ -23,6 +23,8 @@ def compare_plain(reference: str, answer: str, question: str) -> Ruling | None:
     """The ruling that parsing would give, or None wherever a rounding, a unit or the question could bear on it."""
     if reference in _OPTIONS and answer in _OPTIONS:
         return ruling_of(reference == answer)
+    if reference.isdigit() and answer.isdigit() and (reference + answer).isascii() and len(answer) <= MAX_DIGITS:
+        return ruling_of(reference.lstrip("0") == answer.lstrip("0"))
     ours = _PLAIN.fullmatch(reference)
     theirs = ours and len(answer) <= MAX_DIGITS and _PLAIN.fullmatch(answer)
     if not (ours and theirs) or (left := _value(ours)) is None or (right := _value(theirs)) is None:

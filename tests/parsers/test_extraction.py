@@ -438,6 +438,18 @@ def test_hedges_denials_and_broken_off_replies_are_wrong(reply, reference):
     assert comparison.verdict == "different", comparison
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("\\boxed{5}. {working} Wait, no, it is 6.", "6"),
+        ("\\boxed{5}. I made a mistake. {working} So there are 6.", "6"),
+        ("\\boxed{5}. {working} So 6 is too large.", "5"),
+    ],
+)
+def test_a_correction_counts_at_either_end_of_long_working(reply, answer):
+    assert extract_answer(reply.replace("{working}", "We count again. " * 300)) == answer
+
+
 def test_the_answer_is_returned_as_written():
     assert extract_answer(r"So $\boxed{ \frac{1}{2} }$.") == r"\frac{1}{2}"
     assert extract_answer("The answer is **58**.") == "58"
