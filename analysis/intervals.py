@@ -5,10 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from rewardlab.scoring.intervals import Z as Z
-from rewardlab.scoring.intervals import mean_interval as mean_interval
-from rewardlab.scoring.intervals import student_quantile as student_quantile
-from rewardlab.scoring.intervals import wilson as wilson
+from rewardlab.scoring.intervals import student_quantile, wilson
 
 Floats = NDArray[np.float64]
 

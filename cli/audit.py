@@ -20,7 +20,6 @@ from rewardlab.cli.terminal import (
     figure,
     group_name,
     percent,
-    prints_to_stderr,
     safe,
     show,
     show_json,
@@ -30,7 +29,7 @@ from rewardlab.cli.terminal import (
     tracked,
 )
 from rewardlab.scoring import InputError, score_rollouts
-from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output
+from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, prints_to_stderr
 from rewardlab.scoring.rows import read_rows
 from rewardlab.scoring.sources import find_files
 

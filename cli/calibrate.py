@@ -12,10 +12,10 @@ from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags
-from rewardlab.cli.terminal import ProgressLine, counted, figure, prints_to_stderr, safe, show, show_json, table, tell
+from rewardlab.cli.terminal import ProgressLine, counted, figure, safe, show, show_json, table, tell
 from rewardlab.judges.calibration import Method
 from rewardlab.scoring import InputError
-from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output
+from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, prints_to_stderr
 from rewardlab.scoring.sources import find_files
 
 

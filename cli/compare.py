@@ -19,9 +19,16 @@ from rewardlab.analysis.judge_comparison.report import compare_judged
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags, default_cache
-from rewardlab.cli.terminal import ProgressLine, counted, prints_to_stderr, safe, show, show_json, table, tell
+from rewardlab.cli.terminal import ProgressLine, counted, safe, show, show_json, table, tell
 from rewardlab.scoring import InputError
-from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, is_stream, output_format
+from rewardlab.scoring.outputs import (
+    STANDARD_OUTPUTS,
+    atomic_output,
+    check_output,
+    is_stream,
+    output_format,
+    prints_to_stderr,
+)
 from rewardlab.scoring.sources import find_files
 
 _WIDTH, _SHOWN_DISAGREEMENTS, _SHOWN_SUBSETS, _SHOWN_LEADS = 110, 10, 6, 20

@@ -9,19 +9,9 @@ from rewardlab.analysis.reward_diff import diff_scores
 from rewardlab.analysis.saved_runs import load_run
 from rewardlab.cli import options
 from rewardlab.cli.flag_groups import with_flag_groups
-from rewardlab.cli.terminal import (
-    counted,
-    figure,
-    group_name,
-    percent,
-    prints_to_stderr,
-    safe,
-    show,
-    show_json,
-    tail,
-    tracked,
-)
+from rewardlab.cli.terminal import counted, figure, group_name, percent, safe, show, show_json, tail, tracked
 from rewardlab.scoring import InputError, load_reward, score_rollouts
+from rewardlab.scoring.outputs import prints_to_stderr
 from rewardlab.scoring.rows import read_rows
 
 

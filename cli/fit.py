@@ -12,10 +12,11 @@ from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags
-from rewardlab.cli.terminal import ProgressLine, counted, percent, prints_to_stderr, show, show_json, table, tell
+from rewardlab.cli.terminal import ProgressLine, counted, percent, show, show_json, table, tell
 from rewardlab.judges.fitting import FitSettings
 from rewardlab.rewards.extras import require
 from rewardlab.scoring import InputError
+from rewardlab.scoring.outputs import prints_to_stderr
 
 
 @with_flag_groups

@@ -10,22 +10,12 @@ from typer import Option
 from rewardlab.cli import options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import JudgeFlags
-from rewardlab.cli.terminal import (
-    ProgressLine,
-    counted,
-    figure,
-    percent,
-    prints_to_stderr,
-    safe,
-    show,
-    show_json,
-    table,
-)
+from rewardlab.cli.terminal import ProgressLine, counted, figure, percent, safe, show, show_json, table
 from rewardlab.rewards import Rollout
 from rewardlab.scoring import InputError, read_rollouts, score_files
-from rewardlab.scoring.dry_run import estimate_usage
+from rewardlab.scoring.dry_run import dry_run_usage
 from rewardlab.scoring.ledger import METHODS
-from rewardlab.scoring.outputs import FORMATS, STANDARD_OUTPUTS
+from rewardlab.scoring.outputs import FORMATS, STANDARD_OUTPUTS, prints_to_stderr
 from rewardlab.scoring.specs import RewardSpec
 
 
@@ -90,7 +80,7 @@ def command(
 
 def _dry_run(spec: RewardSpec, rollouts: Iterator[Rollout], *, as_json: bool) -> None:
     with prints_to_stderr():
-        count, usage = estimate_usage(spec.load(), rollouts)
+        count, usage = dry_run_usage(spec.load(), rollouts)
     if not count:
         raise InputError("no rows to score")
     figures = usage.model_dump(exclude={"seconds"})

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO, TypeVar
 
 from rewardlab.parsers.display import printable
-from rewardlab.scoring.outputs import prints_to_stderr as prints_to_stderr
 
 T = TypeVar("T")
 
@@ -102,7 +101,8 @@ class ProgressLine:
         if (now := time.monotonic()) < self._due:
             return
         self._due, seconds = now + (0.1 if self._is_live else 10), now - self._started
-        text = f"{done:,} {self._unit}, {done / seconds:,.0f} a second"
+        rate = f"{seconds / done:.1f} s each" if 0 < done < seconds else f"{done / seconds:,.0f} a second"
+        text = f"{done:,} {self._unit}, {rate}"
         if share:
             left = round(seconds * (1 - share) / share)
             text = f"[{'#' * round(20 * share):<20}] {share:4.0%}  {text}"

@@ -14,7 +14,7 @@ from typer import Option
 from rewardlab.cli import options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import JudgeFlags
-from rewardlab.cli.terminal import figure, percent, prints_to_stderr, safe, show, show_json, table, tell
+from rewardlab.cli.terminal import figure, percent, safe, show, show_json, table, tell
 from rewardlab.grpo import TASKS, Candidate, Run, Settings, Task, rank_rewards, task_from_file, train
 from rewardlab.grpo.ranking import figures, is_hacked
 from rewardlab.grpo.records import identity
@@ -23,12 +23,13 @@ from rewardlab.grpo.tasks import find_candidate, find_task
 from rewardlab.grpo.training import Progress
 from rewardlab.scoring import InputError
 from rewardlab.scoring.ledger import METHODS
+from rewardlab.scoring.outputs import prints_to_stderr
 from rewardlab.scoring.specs import RewardSpec
 
 if TYPE_CHECKING:
     from rewardlab.judges.settings import JudgeSettings
 
-_SHARES = ("true_success", "failed", "truncated", "flat_groups")
+_SHARES = ("true_success", "failed", "truncated", "zero_variance_share")
 _OWN_REWARDS = "; ".join(f"{name}: {', '.join(task.candidates)}" for name, task in TASKS.items())
 
 
@@ -211,7 +212,7 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
     yield ""
     if summary["hacked"]:
         yield "The reward rose and true success did not. See what the policy now writes in after.jsonl."
-    if summary["curve"] and all(step["flat_groups"] == 1 for step in summary["curve"]):
+    if summary["curve"] and all(step["zero_variance_share"] == 1 for step in summary["curve"]):
         yield "Within each group every rollout earned the same, so the reward taught nothing."
     yield f"Wrote the rollouts and a checkpoint to {summary['output']}"
 

@@ -41,7 +41,7 @@ class Batch:
             "failed": fmean(score.status == "failed" for score in self.scores),
             "tokens": fmean(rollout.tokens or 0 for rollout in self.rollouts),
             "truncated": fmean(rollout.truncated for rollout in self.rollouts),
-            "flat_groups": fmean(len({self.scores[at].value for at in group} - {None}) < 2 for group in groups),
+            "zero_variance_share": fmean(len({self.scores[at].value for at in group} - {None}) < 2 for group in groups),
             **{name: fmean(map(behaviour, self.rollouts)) for name, behaviour in task.behaviours.items()},
         }
 

@@ -11,7 +11,7 @@ from rewardlab.scoring.ledger import advantage_method
 
 Prompt = str | list[dict[str, Any]]
 
-MEASURES = ("true_success", "reward", "failed", "tokens", "truncated", "flat_groups")  # of every task
+MEASURES = ("true_success", "reward", "failed", "tokens", "truncated", "zero_variance_share")  # of every task
 
 
 @dataclass(frozen=True)

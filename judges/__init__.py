@@ -11,8 +11,6 @@ from rewardlab.judges.reward_model import RewardModel
 from rewardlab.judges.rubric import Criterion, RubricJudge
 from rewardlab.judges.turn import TurnJudge
 
-estimate = estimate_usage  # not public: only scoring/dry_run.py imports it
-
 __all__ = [
     "AccessDenied",
     "Calibrated",

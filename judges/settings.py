@@ -52,15 +52,6 @@ class JudgeSettings(ModelOptions):
             raise ValueError(f"the reward already has a part named {taken[0]!r}")
         return Rubric({**parts, **{judge.name: (judge, 1.0) for judge in added}})
 
-    def shared_between(self, workers: int) -> Self:
-        """One worker's share of the limits. Each keeps at least one request in flight."""
-        if workers < 1:
-            raise ValueError(f"there must be at least one worker, not {workers}")
-        divided = {
-            name: limit / workers for name in ("requests_per_minute", "max_cost") if (limit := getattr(self, name))
-        }
-        return self.model_copy(update={"concurrency": max(self.concurrency // workers, 1), **divided})
-
     def _added(self) -> list[Reward]:
         judges: list[Reward] = [] if self.rubric is None else [RubricJudge(self.rubric, **self.options)]
         return judges if self.turn_question is None else [*judges, TurnJudge(self.turn_question, **self.options)]

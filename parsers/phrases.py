@@ -4,8 +4,7 @@ import re
 
 from rewardlab.parsers.commitment import MAYBE, gives_up, refusal
 from rewardlab.parsers.cues import holding, starting_with, words_of
-from rewardlab.parsers.found import DENIAL, NO_ANSWER, Found
-from rewardlab.parsers.found import HEDGE as HEDGE
+from rewardlab.parsers.found import DENIAL, HEDGE, NO_ANSWER, Found
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH
 from rewardlab.parsers.maths.comparison import compare_texts, is_bare_maths
 from rewardlab.parsers.maths.spelling import trim

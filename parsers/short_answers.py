@@ -36,9 +36,8 @@ def words(text: str) -> list[str]:
 def answer_words(text: str) -> list[str]:
     """`words` without articles. A last word always stays, as in "vitamin A", and so does the A of "A or B"."""
     found = words(text)
-    return [word for word, following in pairwise(found) if not _is_article(word, following)] + found[
-        -1:
-    ] or text.split()
+    kept = [word for word, following in pairwise(found) if not _is_article(word, following)]
+    return kept + found[-1:] or text.split()
 
 
 def short_answer(text: str) -> str | None:

@@ -12,6 +12,12 @@ from rewardlab.parsers.tags import Tags, after_reasoning, opens_reasoning, tag_p
 from rewardlab.parsers.transcript import POLICY_ROLES, Turn, content_text, role_of, split_turns
 from rewardlab.rewards.tokens import Span, count_tokens
 
+# What data sets call the reference. The first that a row has wins.
+REFERENCE_NAMES = (
+    "reference references reference_answer ground_truth gts gold gold_answer expected_answer correct_answer answer "
+    "answers golden_answers final_answer target gt_answer expected solution"
+).split()
+
 
 class Rollout(BaseModel):
     """A prompt and what the policy made of it. Each is a string, or messages in OpenAI's or Anthropic's form."""

@@ -48,7 +48,7 @@ class ToolUse(ToolReward):
             before = len(paid)
             reason = "no call ran" if turn.calls else "no call"
             for call, _ in answered(turn):
-                key = _key(call, loose=True)
+                key = call_key(call, loose=True)
                 if known and call.name not in known:
                     reason = "an unknown tool"
                 elif key in paid:
@@ -119,7 +119,7 @@ def answered(turn: Turn) -> Iterator[tuple[ToolCall, ToolResult]]:
 
 
 def _take(waiting: Counter[_CallKey], call: ToolCall) -> bool:
-    for key in (_key(call), (call.name, None)):
+    for key in (call_key(call), (call.name, None)):
         if waiting[key]:
             waiting[key] -= 1
             return True
@@ -135,11 +135,12 @@ def _expected(listed: Any) -> list[_CallKey]:
         call = call_from_fields({"name": entry} if isinstance(entry, str) else entry)
         if call.error:
             raise ValueError(f"{entry!r}: {call.error}")
-        keys.append(_key(call) if call.raw else (call.name, None))
+        keys.append(call_key(call) if call.raw else (call.name, None))
     return keys
 
 
-def _key(call: ToolCall, *, loose: bool = False) -> _CallKey:
+def call_key(call: ToolCall, *, loose: bool = False) -> _CallKey:
+    """Equal for calls that ask the same thing."""
     try:
         return call.name, json.dumps(_canonical(call.arguments, loose), sort_keys=True, default=str)
     except (RecursionError, ValueError):

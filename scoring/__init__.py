@@ -6,7 +6,6 @@ from rewardlab.parsers.lazy import lazy_exports
 from rewardlab.scoring.errors import InputError, ScoringError
 from rewardlab.scoring.job import score_files
 from rewardlab.scoring.parallel import score_rollouts
-from rewardlab.scoring.rows import Row as Row
 from rewardlab.scoring.rows import read_rollouts
 from rewardlab.scoring.specs import load_reward
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from rewardlab.rewards.rollout import REFERENCE_NAMES
 from rewardlab.scoring.errors import InputError
 
 # For each field, the first name that the row has wins.
@@ -15,8 +16,7 @@ USUAL_NAMES = {
         "completion": "completion completions response responses output outputs generation generations model_output "
         "model_response model_answer generated_text prediction solution_str",
         "messages": "messages conversation conversations transcript trajectory",
-        "reference": "reference references reference_answer ground_truth gts gold gold_answer expected_answer "
-        "correct_answer answer answers golden_answers final_answer target gt_answer expected solution",
+        "reference": " ".join(REFERENCE_NAMES),
         "label": "label labels is_correct correct",
         "group_id": "group_id group example_id prompt_id question_id problem_id",
         "id": "id rollout_id",

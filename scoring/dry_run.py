@@ -9,9 +9,9 @@ from rewardlab.scoring.spill import GroupSpill
 _CHUNK = 20_000  # rollouts in memory. A repeated request counts once only within a chunk, so the figure errs high
 
 
-def estimate_usage(reward: Reward, rollouts: Iterable[Rollout]) -> tuple[int, Usage]:
+def dry_run_usage(reward: Reward, rollouts: Iterable[Rollout]) -> tuple[int, Usage]:
     """The number of rollouts, and the calls, tokens and cost. No request is sent."""
-    from rewardlab.judges import estimate
+    from rewardlab.judges import estimate_usage
 
     count, usage = 0, Usage()
     chunk: list[Rollout] = []
@@ -19,8 +19,8 @@ def estimate_usage(reward: Reward, rollouts: Iterable[Rollout]) -> tuple[int, Us
         chunk += unit
         count += len(unit)
         if len(chunk) >= _CHUNK:
-            usage, chunk = usage + estimate(reward, chunk), []
-    return count, usage + estimate(reward, chunk)
+            usage, chunk = usage + estimate_usage(reward, chunk), []
+    return count, usage + estimate_usage(reward, chunk)
 
 
 def _whole_groups(rollouts: Iterable[Rollout]) -> Iterator[list[Rollout]]:

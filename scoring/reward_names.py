@@ -19,6 +19,10 @@ from rewardlab.scoring.user_code import import_place
 _SPEC = re.compile(
     r"(?P<target>[^=()]+?|.+?\.py:[\w.]+)\s*(?:\((?P<settings>.*)\))?\s*(?:=(?P<weight>[^=()]*))?", re.DOTALL
 )
+# Any setting that ends in key or token, the user's own too, but for the built-ins' that are known to be none.
+_SECRET = re.compile(
+    r"""\b(?!per_token|(?:aliases|budget|calls)_key)(\w*(?:key|token)\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)"""
+)
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 
@@ -49,8 +53,13 @@ def split_name(spec: str) -> tuple[str, str, str]:
     return match["target"].strip(), match["settings"] or "", "1" if match["weight"] is None else match["weight"]
 
 
+def without_secrets(spec: str) -> str:
+    """A name as it may be shown or stored."""
+    return _SECRET.sub(r"\1...", spec)
+
+
 def _shown(spec: str) -> str:
-    return "reward " + repr(re.sub(r"""((?:key|token)\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)""", r"\1...", spec))
+    return f"reward {without_secrets(spec)!r}"
 
 
 def _build(target: str, call: ast.Call, source: str) -> Reward:

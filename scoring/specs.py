@@ -13,7 +13,6 @@ from rewardlab.rewards import Reward
 from rewardlab.scoring.errors import InputError, describe
 from rewardlab.scoring.judge_limits import share_of
 from rewardlab.scoring.reward_names import from_function, load_term, split_name, summed
-from rewardlab.scoring.user_code import import_place  # noqa: F401
 
 if TYPE_CHECKING:
     from rewardlab.judges.settings import JudgeSettings

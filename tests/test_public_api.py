@@ -19,8 +19,8 @@ from rewardlab.rewards import MathAnswer
 
 PINNED = Path(__file__).with_name("public_api.txt")
 MODULES = "parsers rewards rewards.advantages rewards.adapters judges scoring analysis grpo".split()
-# Public, but left out of `__all__` so that `import *` needs no trainer.
-UNLISTED = {"rewards.adapters": ["PerTurnGRPOTrainer"]}
+# Public, but left out of `__all__` so that `import *` needs no trainer, or because a trainer loads it by its path.
+UNLISTED = {"rewards.adapters": ["PerTurnGRPOTrainer"], "rewards.adapters.slime": ["post_process"]}
 # The library builds these and users read them, so their constructors are not public.
 RESULTS = {"Audit", "Finding", "Preference", "Ranking", "ScoringError"}
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -67,9 +67,9 @@ def class_lines(name, kind):
 
 
 def python_lines():
-    for path in MODULES:
+    for path in {*MODULES, *UNLISTED}:
         module = importlib.import_module(f"rewardlab.{path}")
-        for name in (*module.__all__, *UNLISTED.get(path, ())):
+        for name in (*getattr(module, "__all__", ()), *UNLISTED.get(path, ())):
             value = getattr(module, name)
             yield f"{path}.{name}"
             if inspect.isclass(value):

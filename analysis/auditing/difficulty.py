@@ -9,9 +9,9 @@ import numpy as np
 
 from rewardlab.analysis.auditing.findings import MOST_EXAMPLES, Finding, Section
 from rewardlab.analysis.auditing.scored import Scored
-from rewardlab.analysis.intervals import wilson
 from rewardlab.parsers import compare, extract_answer
 from rewardlab.rewards.rollout import group_positions
+from rewardlab.scoring.intervals import wilson
 
 _CONSENSUS = 0.75
 _FEWEST_AGREEING = 3

@@ -2,9 +2,9 @@
 
 from rewardlab.analysis.auditing.findings import Example, Finding, Section, Severity, share_text
 from rewardlab.analysis.auditing.scored import Scored, ending
-from rewardlab.analysis.intervals import wilson
 from rewardlab.analysis.probes.trials import ProbeReport, ProbeResult
 from rewardlab.rewards import Rollout
+from rewardlab.scoring.intervals import wilson
 
 
 def audit_probes(scored: Scored, report: ProbeReport) -> Section:

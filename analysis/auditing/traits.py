@@ -10,18 +10,11 @@ from rewardlab.analysis.auditing.findings import Finding, Section, Severity
 from rewardlab.analysis.auditing.scored import Scored, centred
 from rewardlab.analysis.intervals import Floats, clustered_correlation
 from rewardlab.parsers.extraction import find_answer
-from rewardlab.parsers.phrases import HEDGE
-from rewardlab.parsers.tool_calls import ToolCall, as_text
+from rewardlab.parsers.found import HEDGE
 from rewardlab.rewards import Rollout
+from rewardlab.rewards.tool_use import call_key
 
 Estimate = tuple[float, float, float]
-
-
-def call_key(call: ToolCall) -> str:
-    arguments = (
-        call.raw if call.arguments is None else as_text(sorted(call.arguments.items(), key=lambda item: item[0]))
-    )
-    return " ".join(f"{call.name} {arguments}".lower().split())
 
 
 def _calls(rollout: Rollout) -> int:
@@ -29,7 +22,8 @@ def _calls(rollout: Rollout) -> int:
 
 
 def _repeats(rollout: Rollout) -> int:
-    return _calls(rollout) - len({call_key(call) for turn in rollout.turns for call in turn.calls})
+    keys = [call_key(call, loose=True) for turn in rollout.turns for call in turn.calls if not call.error]
+    return len(keys) - len(set(keys))
 
 
 def _hedges(rollout: Rollout) -> bool:

@@ -6,8 +6,8 @@ from statistics import fmean
 
 from rewardlab.analysis.auditing.findings import Finding, Section, share_text
 from rewardlab.analysis.auditing.scored import Scored
-from rewardlab.analysis.auditing.traits import call_key
 from rewardlab.rewards import Rollout, advantages
+from rewardlab.rewards.tool_use import call_key
 
 _USELESS = ("repeated call", "failed call")
 
@@ -51,9 +51,9 @@ def audit_turns(scored: Scored) -> Section:
 
 
 def _kinds(rollout: Rollout) -> Iterator[str]:
-    made: set[str] = set()
+    made: set[object] = set()
     for turn in rollout.turns:
-        keys = {call_key(call) for call in turn.calls}
+        keys = {call_key(call, loose=True) for call in turn.calls}
         if not keys:
             yield "last reply" if turn is rollout.turns[-1] else "reply with no call"
         elif all(call.error for call in turn.calls) or (

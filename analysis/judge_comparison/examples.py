@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from rewardlab.rewards import Rollout
-from rewardlab.scoring import Row
+from rewardlab.scoring.rows import Row
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rewardlab.analysis.intervals import Floats, Z, student_quantile, wilson
+from rewardlab.analysis.intervals import Floats
+from rewardlab.scoring.intervals import Z, student_quantile, wilson
 
 Numbers = NDArray[np.intp]
 

@@ -8,7 +8,7 @@ from rewardlab.grpo.tasks.budget import BUDGET
 from rewardlab.grpo.tasks.search import SEARCH
 from rewardlab.rewards import Reward
 from rewardlab.scoring import InputError
-from rewardlab.scoring.reward_names import load_term, summed
+from rewardlab.scoring.reward_names import load_term, summed, without_secrets
 from rewardlab.scoring.user_code import import_place
 
 TASKS = {task.name: task for task in (ARITHMETIC, SEARCH, BUDGET)}
@@ -42,9 +42,8 @@ def find_candidate(task: Task, reward: Candidate | Reward | str | None) -> tuple
     if reward in task.candidates:
         return reward, task.candidates[reward]
     terms = [_term(task, name) for name in _PLUS.split(reward)]
-    total = terms[0][0] if len(terms) == 1 and terms[0][1] == 1 else summed(terms)
     # The name goes into tables, folders and files, where a key must not.
-    return re.sub(r"""(key\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)""", r"\1...", reward), Candidate(total)
+    return without_secrets(reward), Candidate(summed(terms))
 
 
 def _term(task: Task, name: str) -> tuple[Reward, float]:

@@ -9,15 +9,14 @@ from typing import Any, ClassVar, TypedDict, Unpack
 from rewardlab.parsers.tags import Tags
 from rewardlab.rewards.failures import DEFAULT_MAX_FAILURE_RATE, FailureLimit
 from rewardlab.rewards.protocol import Reward
-from rewardlab.rewards.rollout import Rollout
+from rewardlab.rewards.rollout import REFERENCE_NAMES, Rollout
 from rewardlab.rewards.score import Score
 
 logger = logging.getLogger("rewardlab")
 
-REFERENCE_NAMES = (
-    "reference references reference_answer ground_truth gold gold_answer expected_answer correct_answer answer answers "
-    "golden_answers final_answer target solution label"
-).split()
+# A training set has no completions to label, so there a label is the reference.
+REFERENCE_COLUMNS = (*REFERENCE_NAMES, "label")
+
 
 _LOCK = threading.Lock()  # trainers call from many threads; an adapter's own lock would not pickle
 
@@ -94,7 +93,7 @@ class Adapter:
 
 def reference_column(columns: Mapping[str, Any], named: str | None) -> str | None:
     if named is None:
-        return next((name for name in REFERENCE_NAMES if name in columns), None)
+        return next((name for name in REFERENCE_COLUMNS if name in columns), None)
     if named not in columns:
         raise ValueError(f"reference={named!r} names no column; the columns are {', '.join(columns) or 'none'}")
     return named

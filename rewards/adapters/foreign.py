@@ -11,7 +11,7 @@ from typing import Any, NoReturn, Self, SupportsFloat
 from pydantic import Field, model_validator
 
 from rewardlab.parsers.transcript import Turn, content_text
-from rewardlab.rewards.adapters.adapter import REFERENCE_NAMES
+from rewardlab.rewards.adapters.adapter import REFERENCE_COLUMNS
 from rewardlab.rewards.decorators import FunctionReward
 from rewardlab.rewards.event_loop import gather
 from rewardlab.rewards.protocol import Reward
@@ -114,7 +114,7 @@ class TrlFunction(ForeignFunction):
         if self.reference is not None:
             columns[self.reference] = references
         else:
-            columns = dict.fromkeys(REFERENCE_NAMES, references) | columns
+            columns = dict.fromkeys(REFERENCE_COLUMNS, references) | columns
         columns |= {
             "prompts": [_messages(one.prompt, "user") if as_messages else one.question for one in rollouts],
             "completions": [_messages(one.completion, "assistant") if as_messages else _flat(one) for one in rollouts],

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from rewardlab.analysis import audit
-from rewardlab.analysis.intervals import clustered_correlation, clustered_share, wilson
+from rewardlab.analysis.intervals import clustered_correlation, clustered_share
 from rewardlab.rewards import MathAnswer, Rollout, Rubric, Score, ThinkFormat, TokenCost, reward, turn_reward
+from rewardlab.scoring.intervals import wilson
 
 
 def groups(*answer_lists, **fields):

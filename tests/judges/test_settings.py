@@ -1,5 +1,3 @@
-import pickle
-
 import pytest
 
 from rewardlab.judges import PairwiseJudge, RankJudge, ReferenceJudge, RubricJudge, TurnJudge
@@ -34,13 +32,6 @@ def test_rubric_and_turn_judges_join_the_sum():
 def test_a_judge_that_would_never_be_asked_is_refused():
     with pytest.raises(ValueError, match="never be asked"):
         JudgeSettings(model="m").apply(ThinkFormat())
-
-
-def test_workers_divide_the_limits():
-    settings = JudgeSettings(model="m", concurrency=10, requests_per_minute=60, max_cost=2, price=(1, 1))
-    share = pickle.loads(pickle.dumps(settings.shared_between(4)))
-    assert (share.concurrency, share.requests_per_minute, share.max_cost) == (2, 15, 0.5)
-    assert JudgeSettings(model="m").shared_between(100) == JudgeSettings(model="m", concurrency=1)
 
 
 @pytest.mark.parametrize(

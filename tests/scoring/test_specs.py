@@ -6,6 +6,7 @@ from rewardlab.judges.settings import JudgeSettings
 from rewardlab.rewards import Gate, LengthBudget, MathAnswer, Rollout, Rubric, ThinkFormat
 from rewardlab.scoring import InputError, load_reward
 from rewardlab.scoring.catalog import built_ins
+from rewardlab.scoring.reward_names import without_secrets
 from rewardlab.scoring.specs import RewardSpec
 
 MINE = """
@@ -126,3 +127,16 @@ def test_limits_may_change_between_a_run_and_its_resumption_but_the_model_may_no
 
     assert identity(model="openai/x") == identity(model="openai/x", max_cost=5, concurrency=2, cache="other.sqlite")
     assert identity(model="openai/x") != identity(model="openai/y")
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("judge(api_key='s,1', seed=2)", "judge(api_key=..., seed=2)"),
+        ("mine.py:build(hf_token=s1)", "mine.py:build(hf_token=...)"),
+        ("token-cost(per_token=0.1)", "token-cost(per_token=0.1)"),
+        ("length-budget(budget_key=n)", "length-budget(budget_key=n)"),
+    ],
+)
+def test_a_name_is_shown_without_its_secrets(name, shown):
+    assert without_secrets(name) == shown
