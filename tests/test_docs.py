@@ -1,6 +1,7 @@
 """The docs' snippets run as written, from a folder that has `examples/`, and their links lead somewhere."""
 
 import importlib
+import json
 import re
 import shlex
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from rewardlab.cli.main import COMMANDS
+from rewardlab.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,10 +24,19 @@ def blocks(page, *languages):
     return re.findall(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def commands(page):
+    text = page.read_text("utf-8").replace("\\\n", " ")
+    fenced = "\n".join(re.findall(r"^```.*?^```", text, re.DOTALL | re.MULTILINE))
+    inline = re.findall(r"`(rewardlab (?:\w+ examples/|train --task arithmetic)[^`]*)`", text)
+    return re.findall(r"^rewardlab .*", fenced, re.MULTILINE) + inline
+
+
 def example_commands(page):
-    lines = [line for block in blocks(page, "sh", "bash") for line in block.replace("\\\n", " ").splitlines()]
-    lines += re.findall(r"`(rewardlab [^`]+)`", page.read_text("utf-8"))
-    return [line for line in lines if re.match(r"rewardlab \w+ examples/", line)]
+    return [line for line in commands(page) if " examples/" in line]
+
+
+def other_commands(page):
+    return [line for line in commands(page) if " examples/" not in line and page.name not in RUN_ELSEWHERE]
 
 
 @pytest.fixture
@@ -55,8 +65,40 @@ def test_commands_on_the_examples(page, folder):
         run(["-m", "rewardlab.cli.main", *shlex.split(command, comments=True)[1:]], folder)
 
 
+def write_users_files():
+    rollouts, pairs = [], []
+    for number in range(20):
+        question = {"prompt": f"one {number}", "reference": "1/3"}
+        rollouts += [question | {"completion": text, "label": text == "0.33"} for text in ("0.33", "two")]
+        pairs.append({"prompt": question["prompt"], "chosen": "yes", "rejected": "no"})
+    files = {"rollouts": rollouts, "labelled": rollouts, "tasks": rollouts, "pairs": pairs}
+    # Other questions, since `calibrate` leaves out those that a model was fitted on.
+    files["unlabelled"] = [{**row, "prompt": "two " + row["prompt"], "label": None} for row in rollouts]
+    for name, rows in files.items():
+        Path(f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    Path("mine.py").write_text("def my_reward(rollout):\n    return len(rollout.final_text)\n")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if other_commands(page)], ids=lambda p: p.name)
+def test_commands_on_the_users_files_with_small_stand_ins_for_models(page, tmp_path, monkeypatch, server, tiny):
+    monkeypatch.chdir(tmp_path)
+    write_users_files()
+    server.then = lambda request: "A" if "response-a" in server.shown(request).lower() else "0.33" in str(request)
+    local = {"google/flan-t5-base": tiny("seq2seq"), "HuggingFaceTB/SmolLM2-135M-Instruct": tiny("chat")}
+    shorter = {
+        "train": "--steps 1 --groups 1 --group-size 2 --eval-groups 1 --warm-up-steps 1 --max-tokens 4",
+        "fit": f"--epochs 1 --model {tiny('chat')}",
+    }
+    for command in other_commands(page):
+        for name, path in local.items():
+            command = command.replace(name, str(path))
+        arguments = shlex.split(f"{command} {shorter.get(command.split()[1], '')}")[1:]
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([*arguments, *(["--api-base", server.url] if "openai/" in command else [])])
+
+
 @pytest.mark.parametrize("name", COMMANDS)
-def test_commands_that_need_a_model_or_the_users_files_have_real_flags(name):
+def test_commands_in_prose_have_real_flags(name):
     app = typer.Typer(add_completion=False)
     app.command()(importlib.import_module(f"rewardlab.cli.{name}").command)
     flags = {"--help", *(flag for option in typer.main.get_command(app).params for flag in option.opts)}
