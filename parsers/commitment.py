@@ -7,7 +7,16 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from rewardlab.parsers.cues import Words, ending_in, holding, position_in, starting_with, words_before, words_of
+from rewardlab.parsers.cues import (
+    Words,
+    ending_in,
+    holding,
+    position_in,
+    starting_with,
+    words_after,
+    words_before,
+    words_of,
+)
 from rewardlab.parsers.found import DENIAL, HEDGE, OPERAND, Found
 
 BEFORE = 60  # characters in which a word can still bear on the answer
@@ -26,7 +35,8 @@ _OPENINGS = ' \n$*:("\\['
 _CLOSINGS = re.compile(r"(?:[\s$*]|\\[])])*")
 
 _is_denied_by = ending_in(
-    "(not|never|neither|nor|no longer|unlikely) [to] [be|equal|have|get] [equal to|exactly|really|actually]",
+    "(not|never|nor|no longer|unlikely) [to] [be|equal|have|get] [equal to|exactly|really|actually]",
+    "(is|are|be|equals) neither",
     "(rather than|instead of|different from|anything but|rule out|ruled out|reject)",
     f"{_IT} is [anything|everything] (except|other than)",
     f"(not (think|believe|say|true|the case)|nobody would say|doubt|no way|false) [that] [the [final]] {_IT} [is]",
@@ -69,6 +79,7 @@ _rivals = holding(
     f"(_|.) . or [,] {_ALONE}",
     "or is it #",
 )
+alternatives = holding(f"(or|{MAYBE})")
 _is_open_ended = starting_with(f"or ({MORE}|higher|lower|above|below)")
 _operates = starting_with(
     f"[times] {MORE} than (#|x|y|n)",
@@ -96,7 +107,12 @@ _replacements = holding(
     f"({_PAUSE}|wait|sorry|no) i (mean|meant) #",
     "(it is actually|it should (actually|really) be|(correct|corrected|right) (value|result|total) is) #",
 )
-_spares_the_answer = ending_in("(if|whether|unless|in case) [you think]", "(get|got|say|said) # , [but]")
+_spares_the_answer = ending_in(
+    "(if|whether|unless|in case) [you think]",
+    "(get|got|say|said|try|guess|expect) # , [but]",
+    "for (pointing out|catching)",
+)
+_is_of_another_turn = starting_with("in (my|the) (previous|earlier|last) (response|reply|message)")
 
 _is_unfinished = ending_in(
     "(the|a|an|of|to|and|or|but|so|then|is|are|was|be|by|with|from|for|that|which|we|he|she|they|it)",
@@ -145,7 +161,11 @@ def correction_start(tail: str, *, is_next: bool = True) -> int | None:
         return correction_start(tail[:_CORRECTING]) if late is None else _CORRECTING + middle + late
     words = words_of(tail)
     retractions = _retractions(words) + (_retractions_at_once(words_of(tail[:AFTER])) if is_next else [])
-    offsets = [cue.end() for cue in retractions if not _spares_the_answer(words_before(cue))]
+    offsets = [
+        cue.end()
+        for cue in retractions
+        if not _spares_the_answer(words_before(cue)) and not _is_of_another_turn(words_after(cue))
+    ]
     offsets += [cue.start() + cue[0].index(" # ") for cue in _replacements(words)]
     return position_in(tail, max(offsets)) if offsets else None
 

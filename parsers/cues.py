@@ -81,6 +81,10 @@ def words_before(match: re.Match[str]) -> Words:
     return Words(match.string[max(0, match.start() - 80) : match.start()])
 
 
+def words_after(match: re.Match[str]) -> Words:
+    return Words(match.string[match.end() : match.end() + 80])
+
+
 def position_in(text: str, offset: int) -> int:
     """Where the text goes on, at an offset that `holding` gave for its words."""
     ends = list(accumulate(map(len, map(_spelled, _WORD.findall(text))), initial=len(" . ")))

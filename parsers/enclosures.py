@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from rewardlab.parsers.commitment import AFTER, BEFORE, is_enumeration, refusal
 from rewardlab.parsers.cues import ending_in, holding, starting_with, words_of
 from rewardlab.parsers.found import DENIAL, HEDGE, Found
-from rewardlab.parsers.maths.comparison import is_maths
 from rewardlab.parsers.maths.spelling import trim
 from rewardlab.parsers.maths.units import find_unit
 from rewardlab.parsers.runs import maths_runs
 from rewardlab.parsers.sentences import sentence_end
 from rewardlab.parsers.tags import Block
+from rewardlab.parsers.terms import in_its_formula, may_attach
 
 _LONGEST_GAP = 200  # characters between two boxes of one list
 _LONGEST_LIST = 100
@@ -24,14 +24,6 @@ _OR_AFTER = re.compile(r"(?:[\s$*,(]|\\[])]|\\text\{)*or\b[ }]*(?:maybe |perhaps
 _OR_BEFORE = re.compile(r"(?:^|\n|(?:either|answer is|it is|it's) )\$?(-?[\d.]+|\(?[A-E]\)?)\$?,? or (?:\$|\\\()?$")
 _OPTION = re.compile(r"\(?[A-E]\b\)?(?! [a-z])")
 _LAST_NAME = re.compile(r"[^\d\s$]*$")
-
-# Arithmetic on plain numbers around a box, as in `2 \times \boxed{5}`. It is a whole formula, or follows `x =`.
-_ARITHMETIC = r"(?:[-+/^×·÷(){} \d]|\.\d|(?<=\d)\*|\\(?:times|cdot|div|[dt]?frac|sqrt|left|right)(?![a-z]))*+"
-_ARITHMETIC_BEFORE = re.compile(rf"(?:^|\$|\\[(\[]|\bis |(?:^|\$|\\[(\[] ?|[a-z] )[a-zA-Z] ?=)({_ARITHMETIC})\Z")
-_ARITHMETIC_AFTER = re.compile(rf"({_ARITHMETIC})[.,]?(?:\$|\\[])]|\n|\Z)")
-_OPERATION = re.compile(r"[\d}].*[-+*/^×·÷]|[-+*/^×·÷].*\d|\\(?:times|cdot|div|[dt]?frac|sqrt)|^-□$")
-_OPERAND_ENDS = (*"-+*/^×·÷{", "times", "cdot", "div")
-_OPERAND_STARTS = (*"-+/^×·÷}", "\\times", "\\cdot", "\\div")
 
 _offers_another = starting_with("[.|,|:] [.] (or|alternatively|vs|versus) ... [.] [.] .", "[.] [.] option # : .")
 _might_also_be = ending_in("(could|might|may) also be [:]")
@@ -54,7 +46,7 @@ def read_enclosed(text: str, blocks: Sequence[Block], read: Callable[[str], Foun
 
 def stands_alone(before: str) -> bool:
     """Whether the text before a sole block neither takes it back, nor computes with it, nor offers another."""
-    return " or " not in before and not before.rstrip(" ").endswith(_OPERAND_ENDS) and refusal(before) is None
+    return " or " not in before and not may_attach(before) and refusal(before) is None
 
 
 def _read_group(text: str, blocks: Sequence[Block], read: Callable[[str], Found], before: str, after: str) -> Found:
@@ -69,10 +61,10 @@ def _read_group(text: str, blocks: Sequence[Block], read: Callable[[str], Found]
             found = _joined(text, chosen, [read(block.content).answer or "?" for block in chosen], joiner)
     elif len(blocks) > 2 and _is_enumeration(text, blocks[-3:]):
         return HEDGE
-    elif found.answer is not None and (term := _term(before, found.answer, after)):
-        found = Found(term)
-    if found.answer is not None and ("or" in after or " or " in before):
-        found = found._replace(answer=" or ".join([found.answer, *_rivals(before, after)]))
+    elif found.answer is not None and found == Found(found.answer):  # else it has its own surroundings, inside a tag
+        found = in_its_formula(found.answer, before, after)
+    if found.answer is not None and ("or" in after or " or " in before) and (rivals := _rivals(before, after)):
+        found = Found(" or ".join([found.answer, *rivals]), phrase=found.phrase)
     return found
 
 
@@ -120,18 +112,6 @@ def _joined(text: str, blocks: Sequence[Block], answers: list[str], joiner: str)
         return Found(joiner.join(answers))
     named = {name[1] for name in map(_NAMED.match, answers) if name}
     return Found(", ".join(answers)) if len(named) == len(answers) else HEDGE
-
-
-def _term(before: str, answer: str, after: str) -> str | None:
-    """The whole term, if the box is only an operand. In `256 = 2^{\\boxed{8}}` it fills a blank, and is the answer."""
-    if not (before.rstrip(" ").endswith(_OPERAND_ENDS) or after.lstrip(" ").startswith(_OPERAND_STARTS)):
-        return None
-    left, right = _ARITHMETIC_BEFORE.search(before), _ARITHMETIC_AFTER.match(after)
-    if not (left and right and _OPERATION.search(f"{left[1]}□{right[1]}".strip())):
-        return None
-    is_atom = answer.isalnum() or left[1].endswith(("{", "("))
-    term = f"{left[1]}{answer if is_atom else f'({answer})'}{right[1]}".strip()
-    return term if is_maths(term) else None
 
 
 def _rivals(before: str, after: str) -> list[str]:

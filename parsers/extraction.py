@@ -4,8 +4,8 @@ import re
 from typing import Literal, get_args
 
 from rewardlab.parsers.boxes import BOX, find_boxes
-from rewardlab.parsers.commitment import BEFORE, breaks_off, correction_start
-from rewardlab.parsers.cues import starting_with, words_of
+from rewardlab.parsers.commitment import AFTER, BEFORE, breaks_off, correction_start
+from rewardlab.parsers.cues import holding, starting_with, words_of
 from rewardlab.parsers.enclosures import read_enclosed, stands_alone
 from rewardlab.parsers.found import CUT_OFF, DENIAL, HEDGE, NO_ANSWER, RETRACTION, Found, Stated
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH, MAX_DIGITS, MAX_REPLY_TAGS, MAX_REPLY_TAIL
@@ -26,19 +26,25 @@ _SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁]{1,40}[|｜]>|</?s>|<(?:eos|pad|end_
 _OPEN_BOX = re.compile(BOX.pattern + r"(?:\{|\Z)")
 _FINAL_BOX = re.compile(
     r"""\\boxed\{ (?P<content> (?:[^{}(\\]++|\\[^{}]|\{[^{}(]*+(?<!\\)\})++ ) \}   # braces one deep, and no gloss
-        (?:[\s$*]|\\[])]){0,6} (?P<unit>[a-z]{2,20})? \.?""",
+        (?: (?:[\s$*]|\\[])]){0,6} (?P<unit>[a-z]{2,20})? \.? | \. (?:[\s$*]|\\[])]){1,6} )""",
     re.VERBOSE,
 )
 _PLACEHOLDERS = frozenset({"", "...", "…", "\\dots", "\\ldots", "\\cdots", "answer", "your answer", "final answer"})
 _BOXED_SENTENCE = re.compile(r"\\text\{The (?:final )?answer is([^{}]*)\}(.*)")
 _CANDIDATE = re.compile(r"(?:[-*] )?(?:-?[\d.]+|\(?[A-E]\)?|\(?[A-E]\) (?!.*(?:\bis\b|[Cc]orrect|[✓✅])).*)")
+_QUESTION_HEADING = re.compile(r"\n(?:Q|Question|Problem|User):")
+_REPLY_HEADING = re.compile(r"\n(?:A|Answer|Solution|Assistant):")
 _FINISHED = (".", "!", "。", "$", "\\)", "\\]", "}", "**", "`")
 _SHORTEST_REMARK = 7  # characters after an answer that could say anything about it
 
-_is_courtesy = starting_with(
+_is_afterword = starting_with(
     "[,] ([i] hope|let me know|feel free|thank|thanks|done|that is (it|all)|qed|is there anything)",
-    "[,] ((would|do) you (like|want|need)|if (you'd|you (would|have any|have more|need|want)))",
+    "[,] ((would|do) you (like|want|need)|if (you'd|you (would|have (any|more|further|other)|need|want)))",
+    "(good luck|(great|good) (job|work)|well done|happy _ .)",
+    "this (confirms|verifies|matches) (our|the|my) (answer|result|solution|estimate) .",
+    "(check|verification|to (check|verify)) :",
 )
+_failures = holding("(check|verification|verify) : ... ... (not|wrong|incorrect|fails|but|so)")
 _is_alternative = starting_with("or")
 _END_OF_PROOF = re.compile(r"\W*(?:Q\.E\.D|\\(?:black)?square)")
 
@@ -70,6 +76,8 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
     if mode != "tag" and "<" not in text and (sole := _read_sole_box(text)):
         return sole
     stated = find_stated(text, mode, truncated=truncated)
+    if stated and (own := _before_another_question(text)) and (first := find_stated(own, mode)) and first.found.answer:
+        text, stated = own, first
     if stated is None and mode == "any":
         return _read_ending(text, truncated)
     if stated is None:
@@ -86,7 +94,17 @@ def _read_sole_box(text: str) -> Found | None:
     box = _FINAL_BOX.fullmatch(text, start) if start > 0 else None
     if not box or box["content"].strip() in _PLACEHOLDERS or (box["unit"] and not find_unit(box["unit"])):
         return None
-    return _read_box(box["content"]) if stands_alone(text[max(0, start - BEFORE) : start]) else None
+    if not stands_alone(text[max(0, start - BEFORE) : start]):
+        return None
+    found = _read_box(box["content"])
+    return found._replace(unit=box["unit"]) if box["unit"] else found
+
+
+def _before_another_question(text: str) -> str:
+    """The reply up to where a base model goes on to ask and answer a question of its own. Empty if it does not."""
+    heading = _QUESTION_HEADING.search("\n" + text)
+    start = heading.start() if heading else text.find("Human:")
+    return text[:start] if start > 0 and _REPLY_HEADING.search(text, start) else ""
 
 
 def find_stated(text: str, mode: Mode = "any", *, truncated: bool = False) -> Stated | None:
@@ -173,7 +191,7 @@ def _read_ending(text: str, truncated: bool) -> Found:
     sentences = split_sentences(one_line_displays(text[-MAX_ANSWER_LENGTH:]))
     if len(text) > MAX_ANSWER_LENGTH:
         sentences = sentences[1:]  # the first is only the end of one
-    while len(sentences) > 1 and (_is_courtesy(words_of(sentences[-1][:BEFORE])) or _END_OF_PROOF.match(sentences[-1])):
+    while len(sentences) > 1 and _only_closes(sentences[-1]):
         sentences.pop()
     if not sentences:
         return NO_ANSWER
@@ -183,6 +201,14 @@ def _read_ending(text: str, truncated: bool) -> Found:
     if len(sentences) > 1 and (_is_alternative(words_of(last[:BEFORE])) or _are_candidates(sentences[-2], last)):
         return HEDGE
     return read_unmarked(last)
+
+
+def _only_closes(sentence: str) -> bool:
+    """Whether it is a courtesy or a check, and not the result. A check that fails is no mere close."""
+    words = words_of(sentence[:AFTER])
+    return (_is_afterword(words) and not _failures(words) and "✗" not in sentence) or bool(
+        _END_OF_PROOF.match(sentence)
+    )
 
 
 def _are_candidates(*lines: str) -> bool:

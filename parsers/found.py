@@ -3,12 +3,21 @@
 from typing import NamedTuple
 
 
+class Term(NamedTuple):
+    """A box with the symbols beside it: `text` is the whole, and `attached` all but the box."""
+
+    text: str
+    attached: str
+
+
 class Found(NamedTuple):
-    """`phrase` keeps the words around an answer, for a reference that is words itself."""
+    """An answer, with what stands around it and may count too, depending on the reference and the question."""
 
     answer: str | None
     reason: str = ""
-    phrase: str | None = None
+    phrase: str | None = None  # its words, for a reference that is words itself
+    unit: str = ""  # after its box, for a reference that has a unit
+    term: Term | None = None
 
 
 class Stated(NamedTuple):

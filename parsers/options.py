@@ -2,7 +2,7 @@
 
 import re
 
-from rewardlab.parsers.commitment import MAYBE, refusal
+from rewardlab.parsers.commitment import MAYBE, alternatives, refusal
 from rewardlab.parsers.cues import holding, starting_with, words_of
 from rewardlab.parsers.found import HEDGE, Found
 from rewardlab.parsers.maths.comparison import is_bare_maths
@@ -28,7 +28,6 @@ _NAMED_OPTION = re.compile(
 )
 _WITH_CONTENT = re.compile(r"\(?[A-J][).:]")
 _may_follow_option = starting_with("(or|and|because|since|as|is)")
-_alternatives = holding(f"(or|{MAYBE})")
 _doubts = holding(f"(or|not|incorrect|wrong|{MAYBE})")
 
 
@@ -39,7 +38,7 @@ def read_leading_option(phrase: str) -> Found | None:
         return None
     rest, letter, is_bracketed = phrase[option.end() :], _letter(option), bool(option["bracketed"])
     if other := _NEXT_OPTION.match(rest):
-        is_hedge = "/" in other["tie"] or _alternatives(words_of(other["tie"]))
+        is_hedge = "/" in other["tie"] or alternatives(words_of(other["tie"]))
         return HEDGE if is_hedge else Found(trim(main_clause(phrase)))
     is_variable = _OPERATOR.match(rest) and not (is_bracketed and letter.isupper() and rest[0] == " ")
     is_word = option[0] in ("A", "I") and rest[:1] == " " and rest[1:2].islower()

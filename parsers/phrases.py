@@ -2,8 +2,8 @@
 
 import re
 
-from rewardlab.parsers.commitment import MAYBE, gives_up, refusal
-from rewardlab.parsers.cues import holding, starting_with, words_of
+from rewardlab.parsers.commitment import MAYBE, alternatives, gives_up, refusal
+from rewardlab.parsers.cues import starting_with, words_of
 from rewardlab.parsers.found import DENIAL, HEDGE, NO_ANSWER, Found
 from rewardlab.parsers.limits import MAX_ANSWER_LENGTH
 from rewardlab.parsers.maths.comparison import compare_texts, is_bare_maths
@@ -35,7 +35,6 @@ _SHORT_PHRASE = 4  # words
 _is_negative = starting_with("not")
 _is_negative_answer = starting_with("not (possible|defined|unique)")
 _is_guess = starting_with(MAYBE)
-_alternatives = holding(f"(or|{MAYBE})")
 
 
 def read_marked(phrase: str) -> Found:
@@ -51,7 +50,7 @@ def read_marked(phrase: str) -> Found:
         return DENIAL if instead == phrase else read_marked(instead)
     clause = trim(main_clause(phrase) or phrase)
     if answer := _YES_OR_NO.match(phrase):
-        return HEDGE if _alternatives(words_of(phrase)) else Found(answer[1], phrase=clause)
+        return HEDGE if alternatives(words_of(phrase)) else Found(answer[1], phrase=clause)
     has_all_values = not any(run.start >= len(clause) for run in runs[1:])
     if has_all_values and is_bare_maths(clause) and refusal("", phrase[len(clause) :]) is not HEDGE:
         return Found(clause)

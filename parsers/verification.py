@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 
 from rewardlab.parsers.extraction import Mode, find_answer
-from rewardlab.parsers.found import NO_ANSWER, Found
-from rewardlab.parsers.limits import MAX_DIGITS
+from rewardlab.parsers.found import NO_ANSWER, Found, Term
+from rewardlab.parsers.limits import MAX_DIGITS, MAX_QUESTION_TAIL
 from rewardlab.parsers.maths.comparison import compare_texts, is_maths
 from rewardlab.parsers.maths.spelling import restore_escapes, trim
 from rewardlab.parsers.references import BadReference, as_answer_text, read_references
+from rewardlab.parsers.terms import leaves_blank
 from rewardlab.parsers.verdicts import SAME_TEXT, Comparison, Ruling, any_of
 
 _HAS_WORD = re.compile(r"(?<![\\\w])[^\W\d]{2}")
+_ONE_WORD = re.compile(r"(?:\\text\w*\{)?[^\W\d]+\}?")
+_NUMBER = re.compile(r"-?[\d.,]+")
 
 
 def compare(
@@ -54,6 +57,8 @@ def verify(
 
 
 def rule_on(references: Sequence[str], found: Found, question: str, tolerance: float | None) -> Comparison:
+    if found.term is not None:
+        return _rule_on_term(references, found, found.term, question, tolerance)
     if found.phrase is None and found.answer in references:
         return Comparison("equal", found.answer, SAME_TEXT.reason)
     answers = [_answer_for(reference, found) for reference in references]
@@ -65,12 +70,27 @@ def rule_on(references: Sequence[str], found: Found, question: str, tolerance: f
     return Comparison(best.verdict, answers[rulings.index(best)], best.reason)
 
 
+def _rule_on_term(
+    references: Sequence[str], found: Found, term: Term, question: str, tolerance: float | None
+) -> Comparison:
+    """`\\boxed{5}\\pi` is 5π, and is 5 only if the question left that blank."""
+    whole = rule_on(references, Found(term.text), question, tolerance)
+    if whole or not (alone := rule_on(references, Found(found.answer), question, tolerance)):
+        return whole
+    if not question:
+        return Comparison("undecided", term.text, "the box alone is right, if the question asks only for that part")
+    return alone if leaves_blank(question[-MAX_QUESTION_TAIL:], term.attached) else whole
+
+
 def _answer_for(reference: str, found: Found) -> str | None:
-    """Against a reference in words, the whole phrase is the answer, not a number that happens to be in it."""
+    """Against a reference with words, the unit or the whole phrase counts, and not only the number."""
     is_refused = found.answer is None and found.reason != NO_ANSWER.reason
-    if found.phrase is None or is_refused or not _HAS_WORD.search(reference) or is_maths(reference):
+    if is_refused or not (found.phrase or found.unit) or not _HAS_WORD.search(reference):
         return found.answer
-    return found.answer if reference.isalpha() and (found.answer or "").isalpha() else found.phrase
+    if found.phrase is None:
+        return f"{found.answer} {found.unit}" if _NUMBER.fullmatch(found.answer or "") else found.answer
+    is_one_word = _ONE_WORD.fullmatch(reference) and (found.answer or "").isalpha()
+    return found.answer if is_one_word or is_maths(reference) else found.phrase
 
 
 def _check(tolerance: float | None) -> None:

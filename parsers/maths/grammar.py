@@ -39,7 +39,9 @@ from rewardlab.parsers.maths.tree import (
 
 _ARTICLES = ("a", "an", "the")
 _CHOICE_LETTER = re.compile("[A-J]")
-_NOT_LABELS = notation.HEDGE_WORDS | notation.NEGATIONS | set("than wrong incorrect except but if doubt bound".split())
+_NOT_LABELS = (
+    notation.HEDGE_WORDS | notation.NEGATIONS | set("than wrong incorrect except but if doubt bound guess".split())
+)
 _LONGEST_LABEL = 10  # words
 _MOST_SIGN_CHOICES = 3
 
@@ -143,9 +145,15 @@ def _with_label_sign(tokens: Tokens) -> Tokens:
         label, value = words, tokens[len(words) + 1 :]
     else:
         return tokens
-    if _NOT_LABELS & {token.word for token in label}:
-        raise Unreadable("its words take the value back")
+    _check_label(label)
     return [*label, Token("sign", "="), *value]
+
+
+def _check_label(label: Tokens) -> None:
+    """Refuse "the wrong answer" and "the square of the answer", which name something else than the answer."""
+    words = [token.word for token in label]
+    if _NOT_LABELS & set(words) or ("of" in words and words[-1] in ("answer", "result", "it")):
+        raise Unreadable("its words take the value back")
 
 
 def _read_label(tokens: Tokens) -> Node | None:
@@ -163,8 +171,8 @@ def _read_label(tokens: Tokens) -> Node | None:
     is_operator = bool(tokens) and tokens[0].kind == "macro" and tokens[0].text in ("lim", "sum", "prod", "int", "det")
     is_extreme = len(tokens) == 1 and tokens[0].text in ("max", "min")
     is_measure = len(tokens) == 2 and tokens[0].text in ("P", "E", "Pr", "Var") and tokens[1].is_group("()", "[]")
-    if is_words and _NOT_LABELS & {token.word for token in tokens}:
-        raise Unreadable("its words take the value back")
+    if is_words:
+        _check_label(tokens)
     return Symbol("#" + spell(tokens)) if is_words or is_figure or is_measure or is_operator or is_extreme else None
 
 

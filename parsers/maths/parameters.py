@@ -8,7 +8,7 @@ from rewardlab.parsers.maths.equivalence import compare_nodes
 from rewardlab.parsers.maths.grammar import Answer
 from rewardlab.parsers.maths.measures import in_radians
 from rewardlab.parsers.maths.qualifiers import Domain, conflict
-from rewardlab.parsers.maths.question import mentions_letter
+from rewardlab.parsers.maths.question import asks_for_angles, mentions_letter, mentions_numbers
 from rewardlab.parsers.maths.regions import is_region
 from rewardlab.parsers.maths.scalars import Context, compare_scalars, real_value
 from rewardlab.parsers.maths.tree import (
@@ -39,9 +39,23 @@ def compare_answers(reference: Answer, answer: Answer, context: Context) -> Ruli
     ruling = compare_nodes(reference.node, answer.node, context)
     if ruling.verdict == "different" and (family := _compare_families(reference, answer, context)) is not None:
         ruling = family
-    if ruling and (conflict(reference.domain, answer.domain) or _restriction(reference) != _restriction(answer)):
+    if ruling and (reference.domain or answer.domain) and _are_for_other_numbers(reference, answer, context.question):
         return undecided("the same formula, for other numbers")
     return ruling
+
+
+def _are_for_other_numbers(reference: Answer, answer: Answer, question: str) -> bool:
+    """Where the reference does not say, the answer may name only the usual numbers, or those of the question."""
+    if conflict(reference.domain, answer.domain) or _restriction(reference) != _restriction(answer):
+        return True
+    if reference.domain or not answer.domain:
+        return False
+    free = _free_symbols(answer.node)
+    if free & _COUNTERS and _has_angle(answer):
+        return answer.domain != {"integers"}
+    if not _defines_function(answer.node) or not (free or question):
+        return False
+    return not all(mentions_numbers(question, kind) for kind in answer.domain - {"reals"})
 
 
 def _restriction(answer: Answer) -> Domain:
@@ -61,7 +75,7 @@ def _compare_families(reference: Answer, answer: Answer, context: Context) -> Ru
     if "C" in ours & theirs - given and _differ_by_a_constant(reference.node, answer.node, context):
         return Ruling("equal", "the same but for the constant")
     is_periodic = all(names & _COUNTERS for names in (ours, theirs)) and _has_angle(reference) and _has_angle(answer)
-    are_counters = not given and (is_qualified or (bool(context.question) and _is_named(reference.node)))
+    are_counters = not given and (is_qualified or (_is_named(reference.node) and asks_for_angles(context.question)))
     if is_periodic and are_counters and (ruling := _compare_angles(reference, answer, context)) is not None:
         return ruling
     own, other = sorted(ours - theirs), sorted(theirs - ours)

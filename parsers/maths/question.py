@@ -23,6 +23,15 @@ _VARIABLE = re.compile(r"(?<![A-Za-z'’\\/{\d])(?<!\d )([A-Za-z])(?![A-Za-z])|\
 _AFTER_NUMBER = re.compile(r"(?:\d ?|[{/])([A-Za-z])(?![A-Za-z])")
 _BASES = re.compile(r"\b(?:base|binary|ternary|octal|hex)|\d_", re.IGNORECASE)
 _SEVERAL = re.compile(r"\b(?:(?:find|determine|list|enter) (?:all|both|the two)|separated by commas)\b", re.IGNORECASE)
+_ANGLES = re.compile(r"(?<![a-z])(?:sin|cos|tan|cot|sec|csc|c?tg|solve|solutions?)(?![a-z]{2})", re.IGNORECASE)
+_ABOVE_ZERO = r"positive|non-?negative|natural|\bN\b|ℕ|[_^] ?\{?[+*]|[⁺₊]|(?:>|≥|\\geq?) ?0|0, ?\+?(?:\\infty|∞)"
+_KINDS_OF_NUMBER = {
+    "integers": r"integer|natural|whole|\b[NZ]\b|[ℕℤ]",
+    "rationals": r"rational|\bQ\b|ℚ",
+    "complexes": r"complex|\bC\b|ℂ",
+    "positive": _ABOVE_ZERO,
+    "nonnegative": _ABOVE_ZERO,
+}
 
 
 def read_option(question: str, letter: str) -> Node | None:
@@ -51,6 +60,16 @@ def mentions_letter(question: str, name: str) -> bool:
 
 def mentions_bases(question: str) -> bool:
     return bool(_BASES.search(question))
+
+
+def mentions_numbers(question: str, kind: str) -> bool:
+    """Whether the question speaks of that kind of number, such as "integers" or "positive"."""
+    return bool(re.search(_KINDS_OF_NUMBER.get(kind, kind), question))
+
+
+def asks_for_angles(question: str) -> bool:
+    """Whether its answer may be all the angles that solve an equation, rather than a formula in n."""
+    return bool(_ANGLES.search(question))
 
 
 def asks_for_several(question: str) -> bool:

@@ -158,6 +158,8 @@ def _compare_equations(reference: Relation, answer: Relation, context: Context, 
         ]
         value = answer.terms[-1]
         if all(isinstance(side.terms[0], Apply) for side in (reference, answer)):
+            if symbols_in(algebraic(value)) & set(parameters[1]) - set(parameters[0]):
+                return undecided("a function of one letter, written in another")
             value = rename(value, dict(zip(*parameters, strict=False)))
         if ours != theirs and sorted(ours.split(",")) == sorted(theirs.split(",")) and isinstance(value, Bracketed):
             by_name = dict(zip(theirs.split(","), value.items, strict=False))

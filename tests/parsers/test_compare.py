@@ -561,6 +561,12 @@ A ::: C \text{ for some } C
 """
 
 UNDECIDED = r"""
+f(x)=3x ::: f(t)=3x
+f(x)=cx ::: f(x)=cx, c\in\mathbb{Z}
+f(x)=cx ::: f(x)=kx \text{ for some integer } k
+x=k\pi ::: x=k\pi, k\in\mathbb{N}
+x=k\pi ::: x=k\pi \text{ for all } k>0
+9 ::: \text{The square of the answer is } 9
 0.5 ::: 0,5
 1 ::: \tanh(1000)
 \frac13 ::: 0.33
@@ -782,6 +788,11 @@ def test_a_reference_with_no_answer_pays_nothing(reference):
         ("Petya and Vasya play. Who will win?", "Petya will win.", "Petya", "equal"),
         ("Find the equation of the circle.", "x^2+y^2=25", "25", "undecided"),
         ("Find the line.", "x+y=7", "7", "undecided"),
+        ("Solve $\\tan x=0$.", r"x=k\pi", r"x=(k+1)\pi", "equal"),
+        ("Find the general term.", r"a_n=n\pi", r"a_n=(n+1)\pi", "undecided"),
+        ("Find the angle sum of a polygon.", r"S=180(n-2)^\circ", r"S=180n^\circ", "undecided"),
+        ("Find all f on the integers.", "f(x)=cx", r"f(x)=cx \text{ for some integer } c", "equal"),
+        ("Find all f on the reals.", "f(x)=x", r"f(x)=x \text{ for all integers } x", "undecided"),
         ("Find $a+b$.", "a+b=7", "7", "equal"),
         ("Solve $|x|<2$.", "(-2,2)", "|x|<2", "different"),
     ],

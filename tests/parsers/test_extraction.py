@@ -198,8 +198,14 @@ COMMITS = [
     ("The answer is 2 to the power of 3.", "8"),
     (r"$2\times\boxed{5}$", "10"),
     (r"We have $256 = 2^{\boxed{8}}$.", "8"),
-    (r"The term is $\boxed{15}x^2$.", "15"),
-    (r"Completing the square gives $(x-\boxed{3})^2$.", "3"),
+    (r"The volume is $\frac43\pi 3^3 = \boxed{36}\pi$.", r"36\pi"),
+    (r"There are $\boxed{5}$ million people.", "5000000"),
+    (r"So $x > \boxed{5}$.", r"(5, \infty)"),
+    (r"The new area is $(2s)^2 = \boxed{4}s^2$.", "4"),
+    (r"The side is $\boxed{5} m$.", "5"),
+    (r"There are $\boxed{5}$ hundred-dollar bills.", "5"),
+    (r"It takes $\boxed{2}$ hours.", "120 minutes"),
+    (r"It takes $\boxed{2}$ hours. That is all.", "120 minutes"),
     (r"So $\boxed{5} + 1 = 6$.", "5"),
     (r"So the pair is $(3,\boxed{5})$.", "5"),
     (r"The answer is $\boxed{5}$ - 3 were eaten.", "5"),
@@ -246,6 +252,20 @@ COMMITS = [
     ("Final Answer\n============\n18", "18"),
     (r"\textbf{Answer:} 18", "18"),
     ("<output>18</output>", "18"),
+    (r"It is \boxed{5}. One might try 6, but that is wrong.", "5"),
+    ("The correct answer is 5. I made an error in my previous response.", "5"),
+    ("The correct answer is 5. Thank you for pointing out my mistake!", "5"),
+    ("Students who like neither: **5**", "5"),
+    ("Answer: Yes, 91 is composite.", r"\text{Yes}"),
+    ("Sam has 5 left. This confirms our answer. Great job!", "5"),
+    ("So x = 5.\n\nCheck: 2(5) + 3 = 13 ✓", "5"),
+    ("The answer is 4. The answer is 5.", "5"),
+    # Running on into another question
+    ("The answer is 5.\n\nQuestion: What is 2+2?\nAnswer: The answer is 4.", "5"),
+    ("So it is \\boxed{5}.Human: What is 2+2?\n\nAssistant: It is \\boxed{4}.", "5"),
+    ("Q: What is 2+2?\nA: 4\nQ: And one more?\nA: 5", "5"),
+    ("In steps.\nQuestion: How many at first?\nAnswer: 4\nQuestion: And then?\nAnswer: 5", "5"),
+    ("So \\boxed{4}.\nProblem: that leaves out zero. So \\boxed{5}.", "5"),
 ]
 
 REFUSED = [
@@ -423,6 +443,11 @@ REFUSED = [
     ("It's not the case that the answer is 3.", "3"),
     ("Nobody would say the answer is 3.", "3"),
     ("Could the answer be 3", "3"),
+    ("The answer is neither 3 nor 4.", "3"),
+    (r"The answer is $\boxed{5}$ km.", "5 cm"),
+    ("So x = 5.\n\nCheck: 2(5) + 3 = 13 ✓", "13"),
+    ("So x = 5.\n\nCheck: 2(5) + 3 ≠ 14", "5"),
+    ("The answer is 3.\n\nQ: What is 2+2?\nA: 4", "4"),
 ]
 
 
@@ -448,6 +473,27 @@ def test_hedges_denials_and_broken_off_replies_are_wrong(reply, reference):
 )
 def test_a_correction_counts_at_either_end_of_long_working(reply, answer):
     assert extract_answer(reply.replace("{working}", "We count again. " * 300)) == answer
+
+
+@pytest.mark.parametrize(
+    ("reply", "question"),
+    [
+        (r"The volume is $\boxed{5}\pi$.", r"The volume is $k\pi$. What is $k$?"),
+        (r"So $\sqrt{50} = \boxed{5}\sqrt{2}$.", r"Write it as $a\sqrt{2}$, and find $a$."),
+        (r"<answer>$\boxed{5}\pi$</answer>", "What multiple of pi is it?"),
+        (r"There are $\boxed{5}$ million.", "How many people are there, in millions?"),
+        (r"The term is $\boxed{5}x^2$.", "What is the coefficient of $x^2$?"),
+        (r"That gives $(x-\boxed{5})^2$.", "Write it as $(x-a)^2$, and find $a$."),
+        (r"The root is $\boxed{5}i$.", "The root is $0+bi$, where $i^2=-1$. Find $b$."),
+        (r"It is $\boxed{5}!$.", "It equals $n!$. Find $n$."),
+        (r"So $x > \boxed{5}$.", "What is the greatest lower bound of $x$?"),
+        (r"So $n \ge \boxed{5}$.", "How many games must she win?"),
+        (r"The slope is negative $\boxed{5}$.", "The slope is negative. What is its size?"),
+    ],
+)
+def test_a_box_counts_without_the_symbols_beside_it_only_if_the_question_leaves_that_blank(reply, question):
+    verdicts = [verify("5", reply, question=asked).verdict for asked in (question, "Find the value.", None)]
+    assert verdicts == ["equal", "different", "undecided"]
 
 
 def test_the_answer_is_returned_as_written():
