@@ -73,7 +73,7 @@ def find_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any", 
     text = text[-MAX_REPLY_TAIL:]
     if "\b" in text:
         text = restore_escapes(text)
-    if mode != "tag" and "<" not in text and (sole := _read_sole_box(text)):
+    if mode != "tag" and not ("<" in text and _ANSWER_TAG.search(text)) and (sole := _read_sole_box(text)):
         return sole
     stated = find_stated(text, mode, truncated=truncated)
     if stated and (own := _before_another_question(text)) and (first := find_stated(own, mode)) and first.found.answer:
@@ -96,8 +96,8 @@ def _read_sole_box(text: str) -> Found | None:
         return None
     if not stands_alone(text[max(0, start - BEFORE) : start]):
         return None
-    found = _read_box(box["content"])
-    return found._replace(unit=box["unit"]) if box["unit"] else found
+    found = Found(box["content"]) if box["content"].isdigit() else _read_box(box["content"])
+    return Found(found.answer, found.reason, found.phrase, box["unit"]) if box["unit"] else found
 
 
 def _before_another_question(text: str) -> str:

@@ -84,9 +84,10 @@ def _rule_on_term(
 
 def _answer_for(reference: str, found: Found) -> str | None:
     """Against a reference with words, the unit or the whole phrase counts, and not only the number."""
-    is_refused = found.answer is None and found.reason != NO_ANSWER.reason
-    if is_refused or not (found.phrase or found.unit) or not _HAS_WORD.search(reference):
+    if not (found.phrase or found.unit) or not _HAS_WORD.search(reference):
         return found.answer
+    if found.answer is None and found.reason != NO_ANSWER.reason:
+        return None  # refused
     if found.phrase is None:
         return f"{found.answer} {found.unit}" if _NUMBER.fullmatch(found.answer or "") else found.answer
     is_one_word = _ONE_WORD.fullmatch(reference) and (found.answer or "").isalpha()
