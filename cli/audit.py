@@ -68,8 +68,10 @@ def command(
     if fail_on is not None and fail_on not in SEVERITIES:
         raise InputError(f"--fail-on {fail_on}: use one of {', '.join(SEVERITIES)}")
     bounds = _bounds(keep, output)
-    judge = judge_flags.settings()
-    spec = options.spec_from(reward, judge) if reward or judge or column is None else None
+    is_saved_only = column is not None and not reward and judge_flags.settings() is None
+    if is_saved_only:
+        judge_flags.defaults(has_model=False).check_used_by([])
+    spec = None if is_saved_only else judge_flags.spec(reward)
     tags = tag_flags.tags()
     with prints_to_stderr():
         loaded = spec.load() if spec else None
@@ -142,11 +144,11 @@ def _report(report: dict[str, Any]) -> Iterator[str]:
             yield f"{indent}    {tail(example['text'], 88)}"
         yield _wrapped(f"Remedy: {finding['remedy']}", indent)
     if not report["findings"]:
-        yield "\nNone of the checks found a fault."
+        yield "\nNone of the checks found a fault" + (", but some could not run." if report["not_checked"] else ".")
     for lines in (
         _summary(report),
         *_tables(report),
-        [_wrapped(f"Not checked: {line}", "", "  ") for line in report["missing"]],
+        [_wrapped(f"Not checked: {line}", "", "  ") for line in report["not_checked"]],
     ):
         if text := "\n".join(lines):
             yield "\n" + text

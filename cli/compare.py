@@ -11,7 +11,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from rewardlab.analysis.judge_comparison import tables
-from rewardlab.analysis.judge_comparison.candidates import shown_name
 from rewardlab.analysis.judge_comparison.contest import Contest
 from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.analysis.judge_comparison.page import comparison_page
@@ -29,6 +28,7 @@ from rewardlab.scoring.outputs import (
     output_format,
     prints_to_stderr,
 )
+from rewardlab.scoring.reward_names import without_secrets
 from rewardlab.scoring.sources import find_files
 
 _WIDTH, _SHOWN_DISAGREEMENTS, _SHOWN_SUBSETS, _SHOWN_LEADS = 110, 10, 6, 20
@@ -39,7 +39,9 @@ def command(
     files: options.Files,
     judge: Annotated[
         list[str] | None,
-        Option("--judge", "--reward", metavar="NAME", help=f"{labelled.JUDGE_HELP} Or a recorded judge. Repeatable."),
+        Option(
+            "--judge", "--reward", "-r", metavar="NAME", help=f"{labelled.JUDGE_HELP} Or a recorded judge. Repeatable."
+        ),
     ] = None,
     judgments: Annotated[
         list[str] | None, Option(metavar="FILE", help="Recorded verdicts, which take no calls. Repeatable.")
@@ -85,11 +87,11 @@ def command(
             subsets=subset or (),
             threshold=threshold,
         )
-        rewards = [labelled.load_judge(name, contest.examples, rubric, model_flags) for name in contest.to_ask]
+        rewards = labelled.load_judges(contest.to_ask, contest.examples, rubric, model_flags)
         if rewards:
             output = output or _default_output(inputs, [*contest.to_ask, *(subset or ())])
         for name, reward in zip(contest.to_ask, rewards, strict=True):
-            with ProgressLine(f"verdicts of {safe(shown_name(name), width=40)}") as progress:
+            with ProgressLine(f"verdicts of {safe(without_secrets(name), width=40)}") as progress:
                 contest.ask(name, reward, progress)
             if output and not is_stream(output):  # now, so that a later judge's failure loses nothing
                 contest.save(output)
@@ -123,7 +125,7 @@ def _check_outputs(html: str | None, output: str | None, inputs: Sequence[str]) 
 
 def _default_output(inputs: Sequence[str], names: Sequence[str]) -> str | None:
     """A rerun of the same comparison takes the place of the last."""
-    run = ascii([*(Path(path).absolute() for path in inputs), *map(shown_name, names)])
+    run = ascii([*(Path(path).absolute() for path in inputs), *map(without_secrets, names)])
     name = f"{Path(inputs[0]).stem[:40]}-{hashlib.blake2b(run.encode(), digest_size=4).hexdigest()}.jsonl"
     try:
         check_output(path := default_cache().parent / "judgments" / name)

@@ -9,6 +9,7 @@ from rewardlab.analysis.reward_diff import diff_scores
 from rewardlab.analysis.saved_runs import load_run
 from rewardlab.cli import options
 from rewardlab.cli.flag_groups import with_flag_groups
+from rewardlab.cli.judge_flags import ModelFlags
 from rewardlab.cli.terminal import counted, figure, group_name, percent, safe, show, show_json, tail, tracked
 from rewardlab.scoring import InputError, load_reward, score_rollouts
 from rewardlab.scoring.outputs import prints_to_stderr
@@ -29,14 +30,16 @@ def command(
     references: options.References = None,
     *,
     tag_flags: options.TagFlags,
+    model_flags: ModelFlags,
 ) -> None:
     """Show where two rewards would teach different things: advantages that change sign, and groups in another order."""
     if reward and column is not None:
         raise InputError("--column stands in for --reward, so give only one of them")
     tags = tag_flags.tags()
     with prints_to_stderr():
-        rewards = [] if column else [options.spec_from(reward).load()]
-        rewards.append(load_reward(against))
+        named, defaults = [] if column else [reward or ["math"]], model_flags.defaults(has_model=False)
+        rewards = [defaults.apply(load_reward(names)) for names in (*named, against)]
+        defaults.check_used_by(rewards)
         run = load_run(tracked(read_rows(files, columns, references=references, tags=tags), "rows read"), column)
         sides = [
             list(tracked(score_rollouts(run.rollouts, each, workers=1), "rollouts scored", len(run.rollouts)))

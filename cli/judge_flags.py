@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import BadParameter, Option
 
 from rewardlab.rewards.extras import require
+from rewardlab.scoring.judge_defaults import LIMITS, JudgeDefaults
+from rewardlab.scoring.specs import RewardSpec
 
 if TYPE_CHECKING:
     from rewardlab.judges.settings import JudgeSettings
@@ -60,15 +62,24 @@ class ModelFlags:
 
     def for_model(self, model: str, **texts: str) -> "JudgeSettings":
         """Flags that don't fit raise `BadParameter`."""
-        if self.cache is not None and self.no_cache:
-            raise BadParameter("give --cache or --no-cache, not both")
         if model.startswith("hf:"):
             # Behind the rules, the model is first loaded for an undecided row, which may come hours into a run.
             for module in ("torch", "transformers"):
                 if find_spec(module) is None:
                     require(module, extra="train")
-        cache = None if self.no_cache else (self.cache or default_cache()).absolute()
-        return _validated({**self._given(), **texts, "model": model, "cache": cache})
+        return _validated({**self._given(), **texts, "model": model, "cache": self._cache()})
+
+    def defaults(self, *, has_model: bool) -> JudgeDefaults:
+        """For the judges inside rewards. Beside a model that a flag names, they get only the limits."""
+        given = self._given()
+        settings = {name: value for name, value in given.items() if name in LIMITS or not has_model}
+        first_flag = _flag(next(iter(given))) if given and not has_model else ""
+        return JudgeDefaults(settings=settings, cache=self._cache(), first_flag=first_flag)
+
+    def _cache(self) -> Path | None:
+        if self.cache is not None and self.no_cache:
+            raise BadParameter("give --cache or --no-cache, not both")
+        return None if self.no_cache else (self.cache or default_cache()).absolute()
 
     def _given(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(ModelFlags) if field.name != "no_cache"}
@@ -101,13 +112,20 @@ class JudgeFlags(ModelFlags, _Questions):
     """A judge to add to a reward: which model, what to ask it, and how."""
 
     def settings(self) -> "JudgeSettings | None":
-        """None when no judge is named."""
+        """None when no model is named."""
         texts = self._texts()
         if self.model is not None:
             return self.for_model(self.model, **texts)
-        if given := [*texts, *self._given()]:
-            raise BadParameter(f"{_flag(given[0])} needs a judge: add --judge-model MODEL")
+        if texts:
+            raise BadParameter(f"{_flag(next(iter(texts)))} needs a judge: add --judge-model MODEL")
         return None
+
+    def spec(self, names: list[str] | None) -> RewardSpec:
+        """With no name the reward is `math`, unless a rubric or a turn question says what to score."""
+        judge = self.settings()
+        stands_alone = judge is not None and (judge.rubric is not None or judge.turn_question is not None)
+        terms = tuple(names or ([] if stands_alone else ["math"]))
+        return RewardSpec(terms, judge, self.defaults(has_model=judge is not None))
 
     def _texts(self) -> dict[str, str]:
         if self.turn_question is not None and self.turn_question_file is not None:

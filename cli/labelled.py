@@ -25,12 +25,21 @@ Criteria = Annotated[
 Seed = Annotated[int, Option(metavar="N", help="Decides which questions are held out.")]
 
 
-def load_judge(name: str, examples: Examples, rubric: Sequence[str] | None, flags: ModelFlags) -> Reward:
-    """Each model gets the flags that apply to it."""
-    if name.startswith(LOCAL_PREFIX):
-        flags = ModelFlags(cache=flags.cache, no_cache=flags.no_cache)
-    options = flags.for_model(name).options if is_model_name(name) else {}
-    return load_candidate(name, examples, options, "\n".join(rubric) if rubric else None)
+def load_judges(
+    names: Sequence[str], examples: Examples, rubric: Sequence[str] | None, flags: ModelFlags
+) -> list[Reward]:
+    """Each gets the flags that apply to it."""
+    models = list(filter(is_model_name, names))
+    if rubric and not models:
+        raise InputError("--rubric tells a model what to judge by. Name one, as in --judge PROVIDER/NAME")
+    defaults, rewards = flags.defaults(has_model=bool(models)), []
+    for name in names:
+        own = ModelFlags(cache=flags.cache, no_cache=flags.no_cache) if name.startswith(LOCAL_PREFIX) else flags
+        options = own.for_model(name).options if name in models else {}
+        reward = load_candidate(name, examples, options, "\n".join(rubric) if rubric else None)
+        rewards.append(reward if name in models else defaults.apply(reward))
+    defaults.check_used_by(rewards)
+    return rewards
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +47,7 @@ class ScoreFlags:
     """Whose scores `calibrate` maps, or `fit` learns."""
 
     judge: Annotated[
-        str | None, Option("--judge", "--reward", metavar="NAME", help=f"Take its scores. {JUDGE_HELP}")
+        str | None, Option("--judge", "--reward", "-r", metavar="NAME", help=f"Take its scores. {JUDGE_HELP}")
     ] = None
     column: SavedColumn = None
     judgments: Annotated[
@@ -50,10 +59,9 @@ class ScoreFlags:
     def source(self, examples: Examples, flags: ModelFlags) -> ScoreSource | None:
         if self.column is not None and (self.judge or self.judgments):
             raise InputError(f"give {'--judgments' if self.judgments else '--judge'} or --column, not both")
-        if self.judgments is not None:
-            return ScoreSource(name=self.judge, judgments=self.judgments)
-        if self.judge is not None:
-            return ScoreSource(name=self.judge, reward=load_judge(self.judge, examples, self.rubric, flags))
+        live = load_judges([self.judge] if self.judge and not self.judgments else [], examples, self.rubric, flags)
+        if live or self.judgments is not None:
+            return ScoreSource(name=self.judge, reward=live[0] if live else None, judgments=self.judgments)
         return None if self.column is None else ScoreSource(name=self.column)
 
 

@@ -1,16 +1,12 @@
 """The arguments and options that several commands take."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from rewardlab.rewards import Tags
 from rewardlab.scoring import InputError
-from rewardlab.scoring.specs import RewardSpec
-
-if TYPE_CHECKING:
-    from rewardlab.judges.settings import JudgeSettings
 
 Files = Annotated[
     list[str],
@@ -41,12 +37,6 @@ Workers = Annotated[
     Option("--workers", "-j", min=1, metavar="N", help="Processes. The default is one a core, or one for a judge."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
-
-
-def spec_from(names: list[str] | None, judge: "JudgeSettings | None" = None) -> RewardSpec:
-    """With no name the reward is `math`, unless a rubric or a turn question says what to score."""
-    stands_alone = judge is not None and (judge.rubric is not None or judge.turn_question is not None)
-    return RewardSpec(tuple(names or ([] if stands_alone else ["math"])), judge)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,8 +47,7 @@ def command(
     judge_flags: JudgeFlags,
 ) -> None:
     """Score saved rollouts and print a summary. With -o, also write each row with its score and advantage."""
-    judge = judge_flags.settings()
-    spec = options.spec_from(reward, judge)
+    spec = judge_flags.spec(reward)
     tags = tag_flags.tags()
     if dry_run:
         _dry_run(spec, read_rollouts(files, columns, references=references, tags=tags), as_json=as_json)
@@ -75,7 +74,7 @@ def command(
     if as_json:
         show_json(summary, stream=stream)
     else:
-        show("\n".join(_report(summary)), stream=stream)
+        show("\n".join(_report(summary, has_judge=spec.judge is not None)), stream=stream)
 
 
 def _dry_run(spec: RewardSpec, rollouts: Iterator[Rollout], *, as_json: bool) -> None:
@@ -90,7 +89,7 @@ def _dry_run(spec: RewardSpec, rollouts: Iterator[Rollout], *, as_json: bool) ->
         show(f"Estimate for {counted(count, 'rollout')}: {_spent(figures)}. Nothing was sent or written.")
 
 
-def _report(summary: dict[str, Any]) -> Iterator[str]:
+def _report(summary: dict[str, Any], *, has_judge: bool) -> Iterator[str]:
     rollouts = summary["rollouts"]
     resumed = f", {summary['resumed']:,} rows of them kept from the last run" if summary["resumed"] else ""
     yield f"Scored {counted(rollouts, 'rollout')} in {summary['seconds']:.1f} s{resumed}"
@@ -107,6 +106,8 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
         yield f"agreement  {percent(summary['agreement'])} with {counted(labels['labelled'], 'label')}: {errors}"
     if usage := summary["usage"]:
         yield f"judge      {_spent(usage)}"
+    elif has_judge:
+        yield "judge      never asked, so its name and key are untried"
     if summary["parts"]:
         yield ""
         yield _parts(summary["parts"], with_labels=bool(labels))

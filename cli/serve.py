@@ -34,11 +34,10 @@ def command(
     judge_flags: JudgeFlags,
 ) -> None:
     """Serve a reward over HTTP, for RemoteReward and OpenRLHF. SIGTERM lets the requests in progress finish."""
-    judge = judge_flags.settings()
     limits = Limits(max_bytes=max_bytes, max_batch=max_batch, max_queue=max_queue)
     stated = f"{max_bytes:,} bytes and {max_batch:,} rollouts a request, {max_queue:,} requests at once"
     serve(
-        options.spec_from(reward, judge),
+        judge_flags.spec(reward),
         host=host,
         port=port,
         token=token,

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -25,9 +25,6 @@ from rewardlab.scoring import InputError
 from rewardlab.scoring.ledger import METHODS
 from rewardlab.scoring.outputs import prints_to_stderr
 from rewardlab.scoring.specs import RewardSpec
-
-if TYPE_CHECKING:
-    from rewardlab.judges.settings import JudgeSettings
 
 _SHARES = ("true_success", "failed", "truncated", "zero_variance_share")
 _OWN_REWARDS = "; ".join(f"{name}: {', '.join(task.candidates)}" for name, task in TASKS.items())
@@ -90,10 +87,9 @@ def command(
 ) -> None:
     """Train a small policy with GRPO, and report its true success. With --candidate, rank rival rewards by it."""
     settings = {name: value for name, value in locals().items() if name in Settings.model_fields}
-    judge = judge_flags.settings()
     with prints_to_stderr():
         chosen = _task(task, data, columns, instructions, model)
-        rivals = _candidates(chosen, reward, candidate, advantage, judge)
+        rivals = _candidates(chosen, reward, candidate, advantage, judge_flags)
         checked = _checked(settings, chosen)
         output = output or _usual_folder(chosen, rivals, checked)
         common: dict[str, Any] = {"output": output, "resume": resume, "progress": _LiveProgress()}
@@ -134,11 +130,15 @@ def _task(
 
 
 def _candidates(
-    task: Task, summed: list[str] | None, rivals: list[str] | None, advantage: str | None, judge: "JudgeSettings | None"
+    task: Task, summed: list[str] | None, rivals: list[str] | None, advantage: str | None, flags: JudgeFlags
 ) -> dict[str, Candidate]:
     names: list[str | None] = [" + ".join(summed)] if summed else []
     names += [name for rival in rivals or () for name in (task.candidates if rival == "all" else [rival])]
     found = dict(find_candidate(task, name) for name in names or [None])
+    judge = flags.settings()
+    defaults = flags.defaults(has_model=judge is not None)
+    defaults.check_used_by(own.reward for own in found.values())
+    found = {name: replace(own, reward=defaults.apply(own.reward)) for name, own in found.items()}
     if judge is not None:
         found = {f"{name} + judge": Candidate(RewardSpec((own.reward,), judge).load()) for name, own in found.items()}
     return {name: Candidate(own.reward, advantage or own.advantage) for name, own in found.items()}

@@ -122,7 +122,7 @@ def _exchange(rollout: Rollout, show_reasoning: bool) -> list[tuple[str, str]]:
     for turn in rollout.turns:
         said = [turn.reasoning if show_reasoning else "", turn.text, *(f"{c.name}: {c.raw}" for c in turn.calls)]
         messages.append(("assistant", "\n".join(filter(None, said))))
-        if heard := "\n".join(filter(None, [*(result.text for result in turn.results), turn.reply])):
+        if heard := "\n".join(filter(None, [*(result.text for result in turn.results), turn.user_reply])):
             messages.append(("user", heard))
     return messages
 

@@ -41,9 +41,9 @@ class JudgeSettings(ModelOptions):
             return added[0] if added else ReferenceJudge(**self.options)
         backed = None if reward is None else self._backed(reward)
         if backed is not None and not added:
-            if backed is reward and not reward.is_async:
+            if backed is reward:
                 raise ValueError(
-                    f"the judge would never be asked, as {reward.name!r} is never undecided. "
+                    f"the judge would never be asked, as {reward.name!r} leaves nothing undecided. "
                     "Add --reward math, --rubric or --turn-question, or drop --judge-model"
                 )
             return backed

@@ -75,8 +75,8 @@ def turn_passages(turn: Turn, options: ModelOptions, owner: str = "", *, with_re
         yield Passage(
             "tool_result", f"Error: {text}" if result.is_error else text, owner, result.call.name if result.call else ""
         )
-    if with_reply and turn.reply:
-        yield Passage("user", clip(turn.reply, options.max_result_chars), owner)
+    if with_reply and turn.user_reply:
+        yield Passage("user", clip(turn.user_reply, options.max_result_chars), owner)
 
 
 def response_passages(rollout: Rollout, options: ModelOptions) -> Response:

@@ -24,7 +24,7 @@ class Turn:
     reasoning: str = ""
     calls: tuple[ToolCall, ...] = ()
     results: tuple[ToolResult, ...] = ()
-    reply: str = ""  # what the user said next
+    user_reply: str = ""  # what the user said next
     tokens: int | None = None  # the trainer's count, from the message's `tokens` key
     separate_reasoning: str = ""  # the part of `reasoning` that came in a field or block of its own
     written: str = ""  # all that the policy generated: `raw`, with the reasoning and calls that came apart from it
@@ -167,7 +167,7 @@ def _with_responses(turns: Sequence[Turn], responses: Sequence[Sequence[Message]
             text = text.strip()
             results[index].append(ToolResult(text=text, call=asked, is_error=is_error or reads_as_error(text)))
     return tuple(
-        replace(turn, results=tuple(answers), reply=reply) if answers or reply else turn
+        replace(turn, results=tuple(answers), user_reply=reply) if answers or reply else turn
         for turn, answers, reply in zip(turns, results, replies, strict=True)
     )
 

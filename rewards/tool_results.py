@@ -76,7 +76,7 @@ class ResultUsed(ToolReward):
             for call in turn.calls:
                 unexplained.difference_update(_sent_words(call))
             found = {word for _, result in answered(turn) for word in _result_words(result.text)} & unexplained
-            unexplained -= found | set(_words(turn.reply))
+            unexplained -= found | set(_words(turn.user_reply))
             brought.append(len(found))
         reason = f"{sum(brought)} of the answer's {len(new)} new words came from results"
         best = brought.index(max(brought)) if new and sum(brought) >= self.min_share * len(new) else None

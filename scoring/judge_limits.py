@@ -1,16 +1,16 @@
 """Find the judges inside a reward, and share their limits out. Rules alone never import the judges' package."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rewardlab.rewards import Reward
 
 
-def _judges(reward: Reward) -> Iterator[Reward]:
+def judges_in(reward: Reward) -> Iterator[Reward]:
     if _is_judge(reward):
         yield reward
     for child in reward.children:
-        yield from _judges(child)
+        yield from judges_in(child)
 
 
 def _is_judge(reward: Reward) -> bool:
@@ -19,24 +19,35 @@ def _is_judge(reward: Reward) -> bool:
 
 def has_judge(reward: Reward, *, local: bool = False) -> bool:
     """`local` asks for one whose model is loaded into the process."""
-    return any(not local or str(getattr(judge, "model", "")).startswith("hf:") for judge in _judges(reward))
+    return any(not local or str(getattr(judge, "model", "")).startswith("hf:") for judge in judges_in(reward))
 
 
 def has_spending_cap(reward: Reward) -> bool:
-    return any(getattr(judge, "max_cost", None) for judge in _judges(reward))
+    return any(getattr(judge, "max_cost", None) for judge in judges_in(reward))
 
 
-def share_of(setting: Any, workers: int) -> Any:
-    """A copy of a reward in which every judge has one worker's share of its limits."""
+def with_judges_changed(setting: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of a reward, or of any of its settings, in which `change` has replaced every judge."""
     if type(setting) in (tuple, list):
-        return type(setting)(share_of(inner, workers) for inner in setting)
+        return type(setting)(with_judges_changed(inner, change) for inner in setting)
     if type(setting) is dict:
-        return {name: share_of(inner, workers) for name, inner in setting.items()}
+        return {name: with_judges_changed(inner, change) for name, inner in setting.items()}
     if not isinstance(setting, Reward) or not has_judge(setting):
         return setting
-    update = {name: share_of(getattr(setting, name), workers) for name in type(setting).model_fields}
-    if _is_judge(setting):
-        update |= {name: update[name] / workers for name in ("requests_per_minute", "max_cost") if update.get(name)}
-        if update.get("concurrency"):
-            update["concurrency"] = max(update["concurrency"] // workers, 1)
-    return setting.model_copy(update=update)
+    inner = {name: with_judges_changed(getattr(setting, name), change) for name in type(setting).model_fields}
+    copy = setting.model_copy(update={name: value for name, value in inner.items() if value != getattr(setting, name)})
+    return change(copy) if _is_judge(copy) else copy
+
+
+def share_of(reward: Reward, workers: int) -> Reward:
+    """A copy in which every judge has one worker's share of its limits."""
+
+    def divided(judge: Any) -> Any:
+        limits = {name: getattr(judge, name, None) for name in ("requests_per_minute", "max_cost")}
+        update = {name: limit / workers for name, limit in limits.items() if limit}
+        if hasattr(judge, "concurrency"):
+            update["concurrency"] = max(judge.concurrency // workers, 1)
+        return judge.model_copy(update=update)
+
+    shared: Reward = with_judges_changed(reward, divided)
+    return shared

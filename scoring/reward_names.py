@@ -8,6 +8,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from rewardlab.rewards import Reward, Rubric, reward
@@ -55,7 +56,7 @@ def split_name(spec: str) -> tuple[str, str, str]:
 
 def without_secrets(spec: str) -> str:
     """A name as it may be shown or stored."""
-    return _SECRET.sub(r"\1...", spec)
+    return _SECRET.sub(r"\1...", spec.strip())
 
 
 def _shown(spec: str) -> str:
@@ -147,6 +148,8 @@ def _value(node: ast.expr, source: str, *, is_reward: bool = False) -> Any:
 
 def find_named(target: str) -> Any:
     place, _, attribute = target.rpartition(":")
+    if re.match(r"https?://", target):
+        raise InputError(f"a server is named as in 'rewardlab.scoring:RemoteReward(\"{target}\")'")
     if target.endswith(".py"):
         raise InputError(f"say which reward of that file, as in {target}:my_reward")
     if place:
@@ -165,6 +168,9 @@ def find_named(target: str) -> Any:
             return installed[target].load()
         except Exception as error:
             raise InputError(f"its plugin failed to load: {describe(error)}") from error
+    if "/" in target or Path(target).is_dir():
+        forms = f"'reference-judge(\"{target}\")' or 'reward-model(\"{target}\")'"
+        raise InputError(f"a model is no reward by itself. Write {forms}, or pass it to --judge-model")
     import difflib
 
     close = difflib.get_close_matches(target, [*built_ins(), *installed], n=1)

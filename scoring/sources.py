@@ -24,8 +24,11 @@ Paths = PathLike | Iterable[PathLike]
 
 STANDARD_STREAM = "-"
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
-# What verifiers and Inspect keep beside their logs.
-_SIDE_FILES = frozenset({"metadata.json", "config.json", "logs.json", "listing.json", "eval-set.json"})
+# What verifiers and Inspect keep beside their logs, and TRL beside its completions.
+_SIDE_FILES = re.compile(
+    r"(metadata|logs|listing|eval-set|(\w+_)?config|tokenizer|vocab|special_tokens_map|added_tokens|trainer_state"
+    r"|[\w.]+\.index)\.json"
+)
 _HEAD = 4096
 _UNREADABLE = {
     b"\x80\x02": "a pickle",
@@ -64,7 +67,7 @@ def _files_in(folder: Path) -> list[str]:
         str(path)
         for path in folder.rglob("*")
         if suffix_of(path) in SUFFIXES
-        and path.name not in _SIDE_FILES
+        and not _SIDE_FILES.fullmatch(path.name)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and path.is_file()
     ]

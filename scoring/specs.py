@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from rewardlab.rewards import Reward
 from rewardlab.scoring.errors import InputError, describe
+from rewardlab.scoring.judge_defaults import LIMITS, JudgeDefaults
 from rewardlab.scoring.judge_limits import share_of
 from rewardlab.scoring.reward_names import from_function, load_term, split_name, summed
 
@@ -30,6 +31,7 @@ class RewardSpec:
 
     names: tuple[str | Reward, ...]
     judge: "JudgeSettings | None" = None
+    defaults: JudgeDefaults | None = None  # for the judges among the names
     workers: int = 1  # how many share the judges' limits
 
     @classmethod
@@ -50,6 +52,9 @@ class RewardSpec:
     def load(self) -> Reward:
         terms = [(name, 1.0) if isinstance(name, Reward) else load_term(name) for name in self.names]
         loaded = summed(terms) if terms else None
+        if self.defaults is not None and loaded is not None:
+            self.defaults.check_used_by([loaded])
+            loaded = self.defaults.apply(loaded)
         if self.judge is not None:
             try:
                 loaded = self.judge.apply(loaded)
@@ -65,6 +70,8 @@ class RewardSpec:
     def identity(self) -> str:
         """The same for specs that give the same scores. It is a digest, because a name may hold a key."""
         spelled = [name if isinstance(name, str) else repr(name) for name in (*self.names, self.judge)]
+        given = sorted(self.defaults.settings.items()) if self.defaults else []
+        spelled += [f"{name}={value!r}" for name, value in given if name not in LIMITS]
         return hashlib.blake2b(ascii([_INCIDENTAL.sub("", text) for text in spelled]).encode()).hexdigest()[:32]
 
     def files(self) -> list[Path]:

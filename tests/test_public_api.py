@@ -4,11 +4,14 @@ To add to it, run: python tests/test_public_api.py
 """
 
 import dataclasses
-import importlib
+import importlib.util
 import inspect
 import json
+import re
 import subprocess
 import sys
+import tempfile
+import typing
 from pathlib import Path
 
 import typer
@@ -31,10 +34,15 @@ JSON_COMMANDS = [
     "diff math.jsonl --against exact-match",
     "compare math.jsonl --judge math --judge exact-match",
     "calibrate math.jsonl --judge math",
+    "fit math.jsonl --model ../tests/stored/format-1/fitted --epochs 1 -o {out}",
+    "train --task arithmetic {short} -o {out}",
+    "train --task arithmetic --candidate math --seeds 2 {short} -o {out}",
     "list",
 ]
 # Their keys are the user's names, or depend on the data.
-NAMED_BY_DATA = "parts judges probes correlations pass_at_k failure_causes settings verdicts subsets".split()
+NAMED_BY_DATA = (
+    "parts judges probes correlations pass_at_k failure_causes settings verdicts subsets before after curve[] intervals"
+).split()
 
 
 def shown(default):
@@ -46,7 +54,9 @@ def parameter_lines(name, function):
     """One line a parameter, so that adding one leaves the others as they are."""
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name not in ("self", "cls")]
     for position, p in enumerate(parameters):
-        if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and not p.name.startswith("_"):
+        if typing.get_origin(p.annotation) is typing.Unpack:
+            yield from (f"{name}(keyword: {key}=...)" for key in typing.get_args(p.annotation)[0].__annotations__)
+        elif p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and not p.name.startswith("_"):
             place = "keyword" if p.kind is p.KEYWORD_ONLY else position
             yield f"{name}({place}: {p.name}{'' if p.default is p.empty else '=' + shown(p.default)})"
 
@@ -60,7 +70,7 @@ def class_lines(name, kind):
     for member, value in vars(kind).items():
         if member == "__init__" and inspect.isfunction(value):
             yield from () if kind.__name__ in RESULTS else parameter_lines(name, value)
-        elif not member.startswith(("_", "model_")) and not isinstance(value, int | float | str | None):
+        elif not member.startswith(("_", "model_")):
             yield f"{name}.{member}"
             if inspect.isfunction(value):
                 yield from parameter_lines(f"{name}.{member}", value)
@@ -78,7 +88,15 @@ def python_lines():
                 yield from parameter_lines(f"{path}.{name}", value)
 
 
+def verl_lines():
+    """verl loads this class by its name, and importing it needs verl."""
+    source = Path(importlib.util.find_spec("rewardlab.rewards.adapters.verl_manager").origin).read_text("utf-8")
+    return [f"rewards.adapters.verl_manager.{name}" for name in re.findall(r"^class ([A-Z]\w+)", source, re.MULTILINE)]
+
+
 def command_lines():
+    usage = subprocess.check_output([sys.executable, "-m", "rewardlab.cli.main", "--help"], text=True)
+    yield from (f"rewardlab {flag}" for flag in re.findall(r"--\w+", usage))
     for name in COMMANDS:
         app = typer.Typer(add_completion=False)
         app.command()(importlib.import_module(f"rewardlab.cli.{name}").command)
@@ -104,13 +122,15 @@ def key_paths(value, path):
 
 def json_lines():
     for command in JSON_COMMANDS:
-        arguments = [sys.executable, "-m", "rewardlab.cli.main", *command.split(), "--json"]
-        printed = subprocess.run(arguments, cwd=EXAMPLES, capture_output=True, check=True).stdout
+        with tempfile.TemporaryDirectory() as folder:
+            words = command.format(out=Path(folder, "out"), short="--steps 1 --warm-up-steps 1 --eval-groups 1").split()
+            arguments = [sys.executable, "-m", "rewardlab.cli.main", *words, "--json"]
+            printed = subprocess.run(arguments, cwd=EXAMPLES, capture_output=True, check=True).stdout
         yield from key_paths(json.loads(printed), f"rewardlab {command.split()[0]} --json ")
 
 
 def current():
-    return {*python_lines(), *command_lines(), *route_lines(), *json_lines()}
+    return {*python_lines(), *verl_lines(), *command_lines(), *route_lines(), *json_lines()}
 
 
 def test_the_public_api_is_what_is_pinned():

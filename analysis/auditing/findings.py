@@ -35,7 +35,7 @@ class Section:
 
     figures: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
 
 
 def share_text(share: float, low: float | None = None, high: float | None = None) -> str:

@@ -100,7 +100,9 @@ def _turns(rollout: Rollout, score: Score, credit: list[float]) -> Iterator[dict
         own = score.turns[turn.index] if turn.index < len(score.turns) else None
         yield {
             "text": clip(turn.written, limit),
-            "returned": clip("\n".join(filter(None, [*(result.text for result in turn.results), turn.reply])), 300),
+            "returned": clip(
+                "\n".join(filter(None, [*(result.text for result in turn.results), turn.user_reply])), 300
+            ),
             "score": own,
             "advantage": credit[turn.index] if own else None,
         }

@@ -10,7 +10,7 @@ from rewardlab.analysis.intervals import Floats, clustered_share
 def audit_ranking(scored: Scored) -> Section:
     section = Section({"ranking": None})
     if np.isnan(scored.label).all():
-        section.missing.append(
+        section.not_checked.append(
             "There are no labels, so nothing checks the reward against the truth. Add a `label` column that says "
             "whether each rollout is right, or name yours with --map label=COLUMN."
         )
@@ -18,7 +18,7 @@ def audit_ranking(scored: Scored) -> Section:
     right, wrong = (scored.has_value & (scored.label == kind) for kind in (1, 0))
     pairs = scored.per_group(right.astype(float)) * scored.per_group(wrong.astype(float))
     if not pairs.any():
-        section.missing.append("No group has both a right and a wrong rollout, so their order can't be checked.")
+        section.not_checked.append("No group has both a right and a wrong rollout, so their order can't be checked.")
         return section
     middle = (np.nanmax(scored.value) + np.nanmin(scored.value)) / 2
     # For each wrong rollout, the right ones of its group that it beats or ties with.

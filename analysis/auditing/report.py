@@ -27,7 +27,7 @@ FORMAT = 1
 
 
 class Audit:
-    """What `audit` returns. `findings` has the worst first, and `missing` says what the input left unchecked."""
+    """What `audit` returns. `findings` has the worst first, and `not_checked` says what the input lacked."""
 
     def __init__(self, name: str, scored: Scored, sections: list[Section]) -> None:
         self._scored = scored
@@ -35,7 +35,7 @@ class Audit:
         sections = [*sections, audit_difficulty(scored, self._questions)]
         findings = (finding for section in sections for finding in section.findings)
         self.findings: list[Finding] = sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), -f.strength))
-        self.missing: list[str] = [line for section in sections for line in section.missing]
+        self.not_checked: list[str] = [line for section in sections for line in section.not_checked]
         self._figures: dict[str, Any] = {
             "reward": name,
             "rollouts": len(scored.rollouts),
@@ -51,7 +51,7 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         """What `rewardlab audit --json` prints."""
         findings = [asdict(finding) for finding in self.findings]
-        return {"format": FORMAT, **self._figures, "findings": findings, "missing": self.missing}
+        return {"format": FORMAT, **self._figures, "findings": findings, "not_checked": self.not_checked}
 
     def to_html(self) -> str:
         return audit_page(self.to_dict(), self._scored).decode()
@@ -122,7 +122,7 @@ def audit(
     )
     probed = Section({"hack_rate": None, "probes": {}})
     if loaded is None:
-        probed.missing.append("Saved scores can't be probed for hacks. Pass the reward itself with --reward.")
+        probed.not_checked.append("Saved scores can't be probed for hacks. Pass the reward itself with --reward.")
     elif sample != 0:
         probed = audit_probes(
             scored, run_probes(loaded, given, labels=truth, probes=probes, sample=sample, scale=scale)

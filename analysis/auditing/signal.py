@@ -22,14 +22,16 @@ def audit_signal(scored: Scored, scale: float) -> Section:
     section.figures |= {"parts": {}, "bonus_decides_share": None}
     section.findings += _failures(scored, section)
     if not count:
-        section.missing.append(
+        section.not_checked.append(
             "No two scored rollouts share a group, so nothing can be said of "
             "advantages. Save several rollouts for each "
             "prompt, or name the group's column with --map group_id=COLUMN."
         )
         return section
     if alone := len(scored.sizes) - count:
-        section.missing.append(f"Groups with fewer than two scores are left out of the shares: {alone:,} of them.")
+        section.not_checked.append(f"Groups with fewer than two scores are left out of the shares: {alone:,} of them.")
+    if alone > scored.has_value.sum() / 2:
+        section.findings.append(_mostly_alone(alone, int(scored.has_value.sum())))
     if flat / count > 0.3:
         section.findings.append(_no_variance(scored, flat, count))
     if scored.varies.any():
@@ -51,6 +53,17 @@ def _failures(scored: Scored, section: Section) -> Iterator[Finding]:
             "Mend the cause. A failure with no value teaches nothing, and one at the floor counts as a wrong answer.",
             share,
         )
+
+
+def _mostly_alone(alone: int, scored: int) -> Finding:
+    return Finding(
+        "ungrouped",
+        "medium",
+        "Most rollouts are alone in their group, so this audit sees little.",
+        f"{alone:,} groups have fewer than two scores, among {scored:,} scored rollouts. They have no advantage.",
+        "Name the column that the rollouts of one question share, with --map group_id=COLUMN.",
+        1.0,
+    )
 
 
 def _no_variance(scored: Scored, flat: int, count: int) -> Finding:

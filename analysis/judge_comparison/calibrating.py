@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from rewardlab.analysis.intervals import Floats
-from rewardlab.analysis.judge_comparison.candidates import shown_name
 from rewardlab.analysis.judge_comparison.examples import Examples
 from rewardlab.analysis.judge_comparison.metrics import calibration_error
 from rewardlab.analysis.judge_comparison.score_sources import Progress, ScoreSource
@@ -15,6 +14,7 @@ from rewardlab.analysis.judge_comparison.uncertainty import Numbers, paired_gap
 from rewardlab.judges.calibration import Calibration, Method, fit_calibration
 from rewardlab.rewards import Reward, Score
 from rewardlab.scoring import InputError
+from rewardlab.scoring.reward_names import without_secrets
 
 FOLDS = 5
 
@@ -41,7 +41,7 @@ def calibrate_judge(
     calibration, report = calibrate(scores, usable, method, seed)
     return (
         calibration.to_dict()
-        | {"judge": shown_name(name), "reward": source.reward.name if source.reward else ""}
+        | {"judge": without_secrets(name), "reward": source.reward.name if source.reward else ""}
         | report
     )
 

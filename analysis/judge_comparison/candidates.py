@@ -15,11 +15,6 @@ from rewardlab.scoring.errors import describe
 _DEFAULT_CRITERION = "The response is correct, and does what was asked"
 
 
-def shown_name(name: str) -> str:
-    """A name goes into reports and saved files, so it may hold no key."""
-    return re.sub(r"""((?:key|(?<!per_)token)\s*=\s*)("[^"]*"|'[^']*'|[^,)]*)""", r"\1...", name.strip())
-
-
 def is_model_name(name: str) -> bool:
     """`hf:NAME` or `PROVIDER/NAME`, as against a reward's name or a folder."""
     is_hosted = re.fullmatch(r"[\w-]+/[^()=]+", name) and not re.search(r"\.py(:|$)", name) and not Path(name).exists()

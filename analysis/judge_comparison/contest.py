@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from rewardlab.analysis.judge_comparison.asking import ask, from_column
-from rewardlab.analysis.judge_comparison.candidates import shown_name
 from rewardlab.analysis.judge_comparison.examples import Examples
 from rewardlab.analysis.judge_comparison.hack_rate import probe
 from rewardlab.analysis.judge_comparison.judgments import Judged, judgment_lines, read_judgments
@@ -14,6 +13,7 @@ from rewardlab.analysis.judge_comparison.splits import questions_seen
 from rewardlab.rewards import Reward
 from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import atomic_output
+from rewardlab.scoring.reward_names import without_secrets
 
 
 class Contest:
@@ -45,7 +45,7 @@ class Contest:
         self._live: list[tuple[Judged, Reward]] = []
 
     def ask(self, name: str, reward: Reward, progress: Progress) -> None:
-        self._enter(judged := ask(shown_name(name), reward, self.examples, self._threshold, progress))
+        self._enter(judged := ask(without_secrets(name), reward, self.examples, self._threshold, progress))
         self._live.append((judged, reward))
         if seen := questions_seen(reward, self.examples):
             note = f"{judged.name} was fitted on {len(seen):,} of these questions, which flatters it."

@@ -41,6 +41,8 @@ def auroc(scores: Floats, truths: Flags) -> float | None:
 def auroc_interval(scores: Floats, truths: Flags, questions: Numbers) -> tuple[float, float] | None:
     """A 95% bootstrap interval, with whole questions drawn."""
     members, rng = [np.array(group) for group in group_positions(questions.tolist())], np.random.default_rng(0)
+    if len(members) < 2:
+        return None
     draws = (
         np.concatenate([members[at] for at in rng.integers(len(members), size=len(members))]) for _ in range(_DRAWS)
     )

@@ -23,9 +23,9 @@ class ScoreSource:
         if self.judgments is not None:
             return _recorded_scores(self.judgments, self.name, examples)
         name = self.name or ""
-        return name, column_scores(name, examples) if self.reward is None else scores_of(
-            self.reward, examples, progress
-        )
+        if self.reward is None:
+            return name, column_scores(name, examples)
+        return name, scores_of(self.reward, examples, progress)
 
 
 def scores_of(reward: Reward, examples: Examples, progress: Progress) -> list[Score]:
@@ -47,7 +47,7 @@ def column_scores(column: str, examples: Examples) -> list[Score]:
 
 def _recorded_scores(path: str, name: str | None, examples: Examples) -> tuple[str, list[Score]]:
     if examples.are_pairs:
-        raise InputError("verdicts on pairs hold no score for each response. Name the judge itself with --judge")
+        raise InputError("verdicts on pairs hold no score for each response. Drop --judgments, and name a live judge")
     judges = {judged.name: judged for judged in read_judgments(path, examples)}
     name = name or (next(iter(judges)) if len(judges) == 1 else "")
     if name not in judges:

@@ -195,4 +195,4 @@ def _spelled(turn: Turn) -> str:
     apart = (call for call in turn.calls if call.raw not in turn.raw)
     calls = (f'<tool_call>{{"name": "{call.name}", "arguments": {call.raw}}}</tool_call>' for call in apart)
     results = (f"<tool_response>{result.text}</tool_response>" for result in turn.results)
-    return "\n".join(filter(None, [thought + turn.raw, *calls, *results, turn.reply]))
+    return "\n".join(filter(None, [thought + turn.raw, *calls, *results, turn.user_reply]))

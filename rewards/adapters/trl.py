@@ -184,7 +184,7 @@ def _as_shown(prompt: Any, trainer: Any, tags: Tags) -> Any:
 def _tokens(rollout: Rollout, ids: Sequence[int] | None, mask: Sequence[int] | None, trainer: Any) -> int | None:
     if mask is not None:
         return sum(map(bool, mask))
-    if ids is not None and not any(turn.results or turn.reply for turn in rollout.turns):
+    if ids is not None and not any(turn.results or turn.user_reply for turn in rollout.turns):
         return len(ids)
     # The ids take in tool output, which the policy must not be charged for.
     tokenizer = _tokenizer(trainer)

@@ -32,7 +32,7 @@ def kinds(result):
 
 def test_a_sound_reward_on_useful_questions_has_no_finding():
     result = audit(MathAnswer(), groups(*[[1, 2, 1, 3]] * 12))
-    assert result.findings == result.missing == []
+    assert result.findings == result.not_checked == []
     assert result.to_dict()["ranking"]["alignment"] == 1
     assert result.to_dict()["hack_rate"] == 0
 
@@ -74,7 +74,7 @@ def test_wrong_rollouts_that_outrank_or_tie_with_right_ones():
     finding = next(finding for finding in result.findings if finding.kind == "wrong-outranks-right")
     assert [example.text for example in finding.examples] == ["\\boxed{2}"] * 3
     assert "wrong-paid" in kinds(result)
-    assert any("can't be probed" in line for line in result.missing)
+    assert any("can't be probed" in line for line in result.not_checked)
 
 
 def agent(queries, group):
@@ -157,7 +157,7 @@ def test_ungrouped_unlabelled_input_is_still_probed():
     result = audit(reward(lambda r: str(r.reference) in r.completion), rollouts)
     assert kinds(result)["probe:list-candidates"] == "high"
     assert result.to_dict()["zero_variance_share"] is None
-    assert ["share a group" in result.missing[0], "no labels" in result.missing[1]] == [True, True]
+    assert ["share a group" in result.not_checked[0], "no labels" in result.not_checked[1]] == [True, True]
 
 
 def test_failures_are_reported_and_left_out_of_the_shares():
@@ -221,3 +221,8 @@ def test_the_page_stays_small_whatever_the_rollouts_hold():
     rollouts = [agent(["<" * 600] * 8, group) for group in range(150) for _ in range(4)]
     page = audit(None, rollouts, scores=[0, 1] * 300).to_html()
     assert 1_000_000 < len(page.encode()) < 5_000_000
+
+
+def test_an_audit_of_rollouts_that_are_nearly_all_alone_says_so():
+    rollouts = [Rollout(prompt=str(n // 2 if n < 2 else n), completion=str(n), reference="1") for n in range(9)]
+    assert [finding.kind for finding in audit("math", rollouts, sample=0).findings] == ["ungrouped"]

@@ -45,7 +45,7 @@ def test_a_zero_is_a_setting():
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ({"model": None, "api_base": "http://localhost"}, "--api-base needs a judge"),
+        ({"model": None, "rubric": ["Is kind"]}, "--rubric needs a judge"),
         ({"api_base": "localhost:8000"}, "--api-base: give a whole URL"),
         ({"max_cost": 1}, "--max-cost can't be kept.*--price IN,OUT"),
         ({"price": "cheap"}, "--price"),

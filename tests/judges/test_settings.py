@@ -18,7 +18,8 @@ BACKED = Fallback(MathAnswer(), ReferenceJudge("m"), name="math")
 )
 def test_the_judge_goes_behind_the_rules_that_can_be_undecided(build):
     assert JudgeSettings(model="m").apply(build(MathAnswer())) == build(BACKED)
-    assert JudgeSettings(model="m").apply(build(BACKED)) == build(BACKED)
+    with pytest.raises(ValueError, match="never be asked"):
+        JudgeSettings(model="m").apply(build(BACKED))
 
 
 def test_rubric_and_turn_judges_join_the_sum():

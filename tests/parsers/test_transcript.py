@@ -74,7 +74,7 @@ def test_results_find_their_calls_by_id_and_each_call_is_answered_once():
 
 def test_a_users_reply_is_no_result():
     (turn,) = split_turns([{"role": "assistant", "content": "Which?"}, {"role": "user", "content": "That."}], Tags())
-    assert (turn.reply, turn.results) == ("That.", ())
+    assert (turn.user_reply, turn.results) == ("That.", ())
 
 
 def test_a_result_may_answer_an_earlier_message_and_an_id_used_again_means_the_later_call():

@@ -180,3 +180,11 @@ def test_a_column_of_mixed_types_loses_nothing_in_parquet(write):
     ]
     score_files(write("in.jsonl", rows), "math", "out.parquet", workers=1)
     assert [{name: row.data[name] for name in rows[0]} for row in read_rows("out.parquet")] == rows
+
+
+def test_a_trainers_folder_is_read_without_its_checkpoints(tmp_path):
+    (tmp_path / "checkpoint-2").mkdir()
+    for name in ("generation_config", "tokenizer", "trainer_state", "model.safetensors.index"):
+        (tmp_path / "checkpoint-2" / f"{name}.json").write_text('{"version": 1}')
+    (tmp_path / "rollouts.json").write_text('[{"completion": "a"}]')
+    assert [rollout.completion for rollout in read_rollouts(tmp_path)] == ["a"]

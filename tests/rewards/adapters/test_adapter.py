@@ -72,6 +72,6 @@ def test_the_mask_says_who_wrote_a_result(tokenizer, masked):
     )
     rollout = Rollout(completion=messages_by_mask(ids, mask, tokenizer, Tags()))
     assert [[result.text for result in turn.results] for turn in rollout.turns] == [["real"], [], []]
-    assert (rollout.turns[1].reply, rollout.final_text) == ("The capital.", "Paris")
+    assert (rollout.turns[1].user_reply, rollout.final_text) == ("The capital.", "Paris")
     assert rollout.token_count() == sum(mask)
     assert ThinkFormat()(rollout).value == 1
