@@ -13,7 +13,11 @@ from rewardlab.parsers.transcript import content_text
 
 TYPICAL_REPLY_TOKENS = 150
 _CHARS_A_TOKEN = 3.5
-_IN_WORDS = {"yes_no": "true or false", "choice": '"A", "B" or "tie"', "grades": "a list of {count} numbers"}
+_IN_WORDS = {
+    "yes_no": "true or false",
+    "choice": '"A" or "B" for the better response, or "tie"',
+    "grades": "a list of {count} numbers: one grade a response, in the order shown",
+}
 # Finish reasons as servers spell them. litellm maps some, and takes the rest for "stop".
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _FILTERED = {"content_filter", "content_filtered", "refusal", "safety", "sensitive", "guardrail_intervened"}
@@ -33,13 +37,14 @@ class Reply:
 
 @cache
 def _plain_schema(form: Form, count: int) -> tuple[str, str, dict[str, Any]]:
-    """For a self-hosted server, which is spared the import of instructor: it takes over a second in each process."""
+    """For a self-hosted server, which is spared the import of instructor: it takes over a second in each process.
+
+    The prompt has the schema only in words. Where the server enforces nothing, a small model would copy the JSON.
+    """
     schema = verdict_type(form, count).model_json_schema()
     enforced = {"type": "json_schema", "json_schema": {"name": "Verdict", "schema": schema, "strict": True}}
-    wording = f"Reply with one JSON object that matches this json_schema:\n{json.dumps(schema)}"
-    # Where the server enforces nothing, a small model copies the schema, unless the keys are also given in words.
     keys = f'"reasoning", a short text, and then "verdict", {_IN_WORDS[form].format(count=count)}'
-    return wording, f"Reply with a JSON object that has two keys: {keys}.", enforced
+    return "", f"Reply with a JSON object that has two keys: {keys}.", enforced
 
 
 @cache

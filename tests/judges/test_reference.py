@@ -123,3 +123,9 @@ def test_bad_settings_fail_at_construction_without_showing_the_key(options, word
     with pytest.raises(ValueError, match=words) as raised:
         ReferenceJudge(**options, api_key="sk-secret")
     assert "sk-secret" not in str(raised.value)
+
+
+def test_a_self_hosted_model_is_told_the_keys_and_shown_no_schema_to_copy(server):
+    ReferenceJudge(**server.settings)(Rollout(completion="4", reference="4"))
+    prompt = " ".join(message["content"] for message in server.requests[0]["messages"])
+    assert ('"reasoning"' in prompt, '"verdict"' in prompt, "properties" in prompt) == (True, True, False)
