@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from inspect import isabstract
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from rewardlab.scoring.judge_limits import judges_in, with_judges_changed
 
 # These hold for any model. The other settings describe one model, and could send another's key to the wrong host.
 LIMITS = ("concurrency", "requests_per_minute", "timeout", "retries", "max_cost", "cache")
+_OURS = "rewardlab.judges."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +43,15 @@ class JudgeDefaults:
         given = {name: value for name, value in self.settings.items() if name == "soft" or not judge.is_local}
         if own.get("max_cost", given.get("max_cost")) != given.get("max_cost", own.get("max_cost")):
             raise InputError(f"{judge.name} has a max_cost of its own, which --max-cost would not count. Give only one")
+        update = {name: value for name, value in given.items() if name not in own}
+        update["cache"] = self.cache and own.get("cache", self.cache)
+        # A user's subclass may take other arguments, so the nearest class of ours does the checking.
+        ours: Any = next(k for k in type(judge).__mro__ if k.__module__.startswith(_OURS) and not isabstract(k))
         try:
-            return type(judge)(**given | own | {"cache": self.cache and own.get("cache", self.cache)})
+            checked = ours(**{name: value for name, value in (own | update).items() if name in ours.model_fields})
         except ValidationError as error:
             raise InputError(f"the judge flags don't fit {judge.name}: {describe(error)}") from None
+        return judge.model_copy(update={name: getattr(checked, name) for name in update})
 
 
 def _asks_a_model(judge: Reward) -> bool:
