@@ -98,12 +98,15 @@ def test_no_mix_of_notation_raises():
     assert verdicts == {"equal", "different", "undecided"}
 
 
-def test_the_short_cut_for_a_final_box_changes_no_answer():
+def test_the_short_cut_for_a_final_box_changes_no_answer(monkeypatch):
     rng = random.Random(0)
     for _ in range(2000):
         lead = rng.choice(("So $", "It is not ", "Maybe ", "4 or ", "-", "So 2\\times", soup(rng)))
         reply = f"{lead}\\boxed{{{soup(rng)}}}{rng.choice(('', '$.', ' feet.', ' maybe', '?', soup(rng)))}"
-        assert extract_answer("Go.\n" + reply) == extract_answer("1 < 2.\n" + reply), reply  # a `<` takes the long way
+        with monkeypatch.context() as patch:
+            patch.setattr("rewardlab.parsers.extraction._read_sole_box", lambda text: None)
+            the_long_way = extract_answer("1 < 2.\n" + reply)
+        assert extract_answer("Go.\n" + reply) == the_long_way, reply
 
 
 @pytest.mark.parametrize(
