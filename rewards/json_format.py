@@ -41,11 +41,13 @@ with warnings.catch_warnings():
             return schema
 
         def _fault(self, rollout: Rollout) -> str:
+            text = rollout.final_text
+            if not (fault := self._fault_in(text)):
+                return ""
             # A tag inside one of the value's strings is its content, which `final_text` would cut out.
             verbatim = verbatim_reply(rollout)
             verbatim = (rollout.turns[-1].raw if verbatim is None else verbatim).strip()
-            fault = self._fault_in(rollout.final_text)
-            return "" if fault and verbatim != rollout.final_text and not self._fault_in(verbatim) else fault
+            return fault if verbatim == text or self._fault_in(verbatim) else ""
 
         def _fault_in(self, text: str) -> str:
             if self.allow_fence and (fenced := _FENCE.fullmatch(text)):
