@@ -87,9 +87,8 @@ def spread_over_tokens(
     instead: each token's turn, or -1 or None where it is not the policy's. A single advantage covers every turn.
     """
     if mask is not None and turn_ids is None:
-        runs = [(own, len(list(run))) for own, run in groupby(_listed(mask), bool)]
         count, ids = 0, []
-        for own, length in runs:
+        for own, length in runs_of(_listed(mask)):
             ids += [count if own else -1] * length
             count += own
         fits = count == len(advantages)
@@ -107,6 +106,11 @@ def spread_over_tokens(
             "If turns touch or have no tokens, pass `turn_ids`"
         )
     return [float(advantages[turn]) if turn >= 0 else 0.0 for turn in ids]
+
+
+def runs_of(mask: Iterable[float]) -> list[tuple[bool, int]]:
+    """Each stretch of a loss mask: whether it is the policy's, and its length."""
+    return [(own, len(list(run))) for own, run in groupby(mask, bool)]
 
 
 def _listed(values: Iterable[Any]) -> list[Any]:

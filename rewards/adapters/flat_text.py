@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 from rewardlab.parsers.tags import Tags, find_blocks, opens_reasoning
+from rewardlab.rewards.advantages import runs_of
 
 Messages = list[dict[str, Any]]
 
@@ -31,11 +31,6 @@ def without_end_tokens(text: str, tokenizer: Any = None) -> str:
         if token is None:
             return text[:kept]
         kept = end = end - len(token)
-
-
-def runs_of(mask: Sequence[int]) -> list[tuple[bool, int]]:
-    """Each stretch of a loss mask: whether it is the policy's, and its length."""
-    return [(own, len(list(run))) for own, run in groupby(mask, bool)]
 
 
 def messages_by_mask(ids: Sequence[int], mask: Sequence[int], tokenizer: Any, tags: Tags) -> Messages:

@@ -3,11 +3,10 @@
 import importlib
 import math
 from functools import partial
-from statistics import fmean
 from typing import Any, Unpack
 
 from rewardlab.rewards.adapters.adapter import Adapter, Options, plain
-from rewardlab.rewards.adapters.metrics import part_values, status_flags
+from rewardlab.rewards.adapters.metrics import means_by_name, part_values, status_flags
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
 
@@ -84,8 +83,7 @@ class InspectAdapter(Adapter):
 
 def _part_means(scores: "list[Any]") -> dict[str, float]:
     logged = [(sample.score.metadata or {}).get("metrics", {}) for sample in scores]
-    names = dict.fromkeys(name for values in logged for name in values if name != "skipped")
-    return {name: fmean(values[name] for values in logged if name in values) for name in names}
+    return {name: mean for name, mean in means_by_name(logged).items() if name != "skipped"}
 
 
 def _inspect(module: str) -> Any:

@@ -1,6 +1,7 @@
 """A score's parts and status, as the flat numbers that trainers log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
 from rewardlab.rewards.conditions import Fallback, Gate
 from rewardlab.rewards.protocol import Reward
@@ -24,6 +25,12 @@ def part_values(score: Score) -> dict[str, float]:
             values[name] = part.value
         values |= {f"{name}/{inner}": value for inner, value in part_values(part).items()}
     return values
+
+
+def means_by_name(logged: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Each name's mean over the rollouts that have a value for it."""
+    names = dict.fromkeys(name for values in logged for name in values)
+    return {name: fmean(values[name] for values in logged if name in values) for name in names}
 
 
 def part_names(reward: Reward) -> Iterator[str]:

@@ -9,14 +9,9 @@ from typing import Any, Unpack
 from rewardlab.parsers.tags import Tags
 from rewardlab.parsers.transcript import POLICY_ROLES, role_of
 from rewardlab.rewards.adapters.adapter import Adapter, Options, reference_column
-from rewardlab.rewards.adapters.flat_text import (
-    Messages,
-    messages_by_mask,
-    runs_of,
-    with_opened_reasoning,
-    without_end_tokens,
-)
-from rewardlab.rewards.adapters.metrics import part_names, part_values
+from rewardlab.rewards.adapters.flat_text import Messages, messages_by_mask, with_opened_reasoning, without_end_tokens
+from rewardlab.rewards.adapters.metrics import means_by_name, part_names, part_values
+from rewardlab.rewards.advantages import runs_of
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout, group_positions
 from rewardlab.rewards.score import Score
@@ -124,8 +119,7 @@ class TrlAdapter(Adapter):
         if log_metric is not None:
             for status, rate in _RATES.items():
                 log_metric(f"rewards/{self.__name__}/{rate}", fmean(score.status == status for score in scores))
-            for name in dict.fromkeys(name for values in parts for name in values):
-                mean = fmean(values[name] for values in parts if name in values)
+            for name, mean in means_by_name(parts).items():
                 log_metric(f"rewards/{self.__name__}/{name}/mean", mean)
         if log_extra is not None:
             for name in part_names(self.source):

@@ -9,9 +9,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from rewardlab.rewards.adapters.adapter import logger, plain
-from rewardlab.rewards.adapters.flat_text import runs_of
 from rewardlab.rewards.adapters.trl import MASK_COLUMN, TrlAdapter, for_trl
-from rewardlab.rewards.advantages import per_turn, spread_over_tokens
+from rewardlab.rewards.advantages import per_turn, runs_of, spread_over_tokens
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rubric import sum_parts
 from rewardlab.rewards.score import Score
