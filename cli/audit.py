@@ -1,7 +1,6 @@
 """`rewardlab audit`."""
 
 import json
-import sys
 import textwrap
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -20,6 +19,7 @@ from rewardlab.cli.terminal import (
     figure,
     group_name,
     percent,
+    results_stream,
     safe,
     show,
     show_json,
@@ -29,7 +29,7 @@ from rewardlab.cli.terminal import (
     tracked,
 )
 from rewardlab.scoring import InputError, score_rollouts
-from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, prints_to_stderr
+from rewardlab.scoring.outputs import atomic_output, check_output, prints_to_stderr
 from rewardlab.scoring.rows import read_rows
 from rewardlab.scoring.sources import find_files
 
@@ -68,15 +68,15 @@ def command(
     if fail_on is not None and fail_on not in SEVERITIES:
         raise InputError(f"--fail-on {fail_on}: use one of {', '.join(SEVERITIES)}")
     bounds = _bounds(keep, output)
-    is_saved_only = column is not None and not reward and judge_flags.settings() is None
+    spec = judge_flags.spec(reward)
+    is_saved_only = column is not None and not reward and spec.judge is None
     if is_saved_only:
         judge_flags.defaults(has_model=False).check_used_by([])
-    spec = None if is_saved_only else judge_flags.spec(reward)
     tags = tag_flags.tags()
     with prints_to_stderr():
-        loaded = spec.load() if spec else None
+        loaded = None if is_saved_only else spec.load()
         probes = [each for name in probe or () for each in load_probes(name)]
-        inputs = [*find_files(files), *filter(None, [references]), *(spec.files() if spec else ())]
+        inputs = [*find_files(files), *filter(None, [references]), *map(str, spec.files())]
         for path in filter(None, (html, output)):
             check_output(path, inputs)
         if html is not None and html == output:
@@ -95,7 +95,7 @@ def command(
     if html is not None:
         with atomic_output(html, inputs) as stream:
             stream.write(result.to_html().encode())
-    results = sys.stderr if {html, output} & set(STANDARD_OUTPUTS) else sys.stdout
+    results = results_stream(html, output)
     if as_json:
         show_json(report, stream=results)
     else:

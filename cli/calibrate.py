@@ -1,7 +1,6 @@
 """`rewardlab calibrate`."""
 
 import json
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -12,10 +11,10 @@ from rewardlab.analysis.judge_comparison.example_files import read_examples
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags
-from rewardlab.cli.terminal import ProgressLine, counted, figure, safe, show, show_json, table, tell
+from rewardlab.cli.terminal import ProgressLine, counted, figure, results_stream, safe, show, show_json, table, tell
 from rewardlab.judges.calibration import Method
 from rewardlab.scoring import InputError
-from rewardlab.scoring.outputs import STANDARD_OUTPUTS, atomic_output, check_output, prints_to_stderr
+from rewardlab.scoring.outputs import atomic_output, check_output, prints_to_stderr
 from rewardlab.scoring.sources import find_files
 
 
@@ -49,7 +48,7 @@ def command(
     if output is not None:
         with atomic_output(output, inputs) as stream:
             stream.write(json.dumps(report, indent=1).encode() + b"\n")
-    results = sys.stderr if output in STANDARD_OUTPUTS else sys.stdout
+    results = results_stream(output)
     if as_json:
         show_json(report | {"output": output}, stream=results)
     else:

@@ -1,7 +1,6 @@
 """`rewardlab compare`."""
 
 import hashlib
-import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -18,10 +17,9 @@ from rewardlab.analysis.judge_comparison.report import compare_judged
 from rewardlab.cli import labelled, options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import ModelFlags, default_cache
-from rewardlab.cli.terminal import ProgressLine, counted, safe, show, show_json, table, tell
+from rewardlab.cli.terminal import ProgressLine, counted, results_stream, safe, show, show_json, table, tell
 from rewardlab.scoring import InputError
 from rewardlab.scoring.outputs import (
-    STANDARD_OUTPUTS,
     atomic_output,
     check_output,
     is_stream,
@@ -103,7 +101,7 @@ def command(
     if html is not None:
         with atomic_output(html, inputs) as stream:
             stream.write(comparison_page(report, contest.judges, contest.examples))
-    results = sys.stderr if {html, output} & set(STANDARD_OUTPUTS) else sys.stdout
+    results = results_stream(html, output)
     if as_json:
         show_json(report, stream=results)
         for note in report["notes"]:

@@ -136,7 +136,7 @@ class JudgeFlags(ModelFlags, _Questions):
             ("turn_question", [] if self.turn_question is None else [self.turn_question], self.turn_question_file),
         ):
             flag = _flag(name)
-            for text in filter(os.path.isfile, typed):  # Path.is_file raises on a long text
+            if text := next(filter(os.path.isfile, typed), None):  # Path.is_file raises on a long text
                 raise BadParameter(f"{flag} takes the text itself. For a file, write {flag}-file {text}")
             if lines := [*typed, *([] if path is None else [_read(path, f"{flag}-file")])]:
                 texts[name] = "\n".join(lines)

@@ -10,7 +10,7 @@ from typer import Option
 from rewardlab.cli import options
 from rewardlab.cli.flag_groups import with_flag_groups
 from rewardlab.cli.judge_flags import JudgeFlags
-from rewardlab.cli.terminal import ProgressLine, counted, figure, percent, safe, show, show_json, table
+from rewardlab.cli.terminal import ProgressLine, counted, figure, percent, results_stream, safe, show, show_json, table
 from rewardlab.rewards import Rollout
 from rewardlab.scoring import InputError, read_rollouts, score_files
 from rewardlab.scoring.dry_run import dry_run_usage
@@ -70,7 +70,7 @@ def command(
             max_failure_rate=max_failure_rate,
             progress=None if to_stdout and sys.stdout.isatty() else progress,
         )
-    stream = sys.stderr if to_stdout else sys.stdout
+    stream = results_stream(output)
     if as_json:
         show_json(summary, stream=stream)
     else:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO, TypeVar
 
 from rewardlab.parsers.display import printable
+from rewardlab.scoring.outputs import STANDARD_OUTPUTS
 
 T = TypeVar("T")
 
@@ -17,11 +18,19 @@ _WIPE_LINE = "\r\x1b[K"
 
 def safe(text: object, *, width: int | None = None) -> str:
     """Spell out whatever a terminal would obey. With a width, also make it one line of at most that length."""
-    shown = printable(str(text))
     if width is None:
-        return shown
-    shown = " ".join(shown.split())
-    return shown if len(shown) <= width else shown[: width - 3] + "..."
+        return printable(str(text))
+    line = _one_line(str(text))
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def results_stream(*outputs: str | None) -> TextIO:
+    """Where the summary goes: it gives way to an output that takes stdout."""
+    return sys.stderr if any(output in STANDARD_OUTPUTS for output in outputs) else sys.stdout
 
 
 def show(text: object = "", *, stream: TextIO | None = None) -> None:
@@ -64,7 +73,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], *, align: str
 
 def tail(text: str, width: int) -> str:
     """The end of a text, as one line, with a mark where it was cut."""
-    line = safe(text, width=10 * len(text) + 3)
+    line = _one_line(text)
     return line if len(line) <= width else "..." + line[3 - width :]
 
 

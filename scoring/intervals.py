@@ -1,4 +1,4 @@
-"""95% intervals of independent values. It loads no array library, which would take longer than most runs."""
+"""95% intervals of independent values. Only a small sample loads scipy, whose import outlasts many runs."""
 
 import math
 from collections.abc import Sequence

@@ -10,11 +10,10 @@ from pydantic import ValidationError
 
 from rewardlab.rewards import Reward
 from rewardlab.scoring.errors import InputError, describe
-from rewardlab.scoring.judge_limits import judges_in, with_judges_changed
+from rewardlab.scoring.judge_limits import judge_classes, judges_in, with_judges_changed
 
 # These hold for any model. The other settings describe one model, and could send another's key to the wrong host.
 LIMITS = ("concurrency", "requests_per_minute", "timeout", "retries", "max_cost", "cache")
-_OURS = "rewardlab.judges."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,12 +40,12 @@ class JudgeDefaults:
             return judge
         own = {name: getattr(judge, name) for name in judge.model_fields_set if getattr(judge, name) is not None}
         given = {name: value for name, value in self.settings.items() if name == "soft" or not judge.is_local}
-        if own.get("max_cost", given.get("max_cost")) != given.get("max_cost", own.get("max_cost")):
+        if "max_cost" in own and "max_cost" in given and own["max_cost"] != given["max_cost"]:
             raise InputError(f"{judge.name} has a max_cost of its own, which --max-cost would not count. Give only one")
         update = {name: value for name, value in given.items() if name not in own}
         update["cache"] = self.cache and own.get("cache", self.cache)
         # A user's subclass may take other arguments, so the nearest class of ours does the checking.
-        ours: Any = next(k for k in type(judge).__mro__ if k.__module__.startswith(_OURS) and not isabstract(k))
+        ours: Any = next(kind for kind in judge_classes(judge) if not isabstract(kind))
         try:
             checked = ours(**{name: value for name, value in (own | update).items() if name in ours.model_fields})
         except ValidationError as error:

@@ -14,7 +14,12 @@ def judges_in(reward: Reward) -> Iterator[Reward]:
 
 
 def _is_judge(reward: Reward) -> bool:
-    return any(kind.__module__.startswith("rewardlab.judges.") for kind in type(reward).__mro__)
+    return bool(judge_classes(reward))
+
+
+def judge_classes(reward: Reward) -> list[type]:
+    """Those of its classes that come from the judges' package, the nearest first."""
+    return [kind for kind in type(reward).__mro__ if kind.__module__.startswith("rewardlab.judges.")]
 
 
 def has_judge(reward: Reward, *, local: bool = False) -> bool:

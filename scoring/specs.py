@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # What may differ between a run and its resumption, since it changes no score.
 _INCIDENTAL = re.compile(
-    r"\b(concurrency|requests_per_minute|max_cost|timeout|retries|cache|api_key|api_key_env)=(\w+\(.*?\)|[^,)\s]*),? ?"
+    rf"\b({'|'.join(LIMITS)}|api_key|api_key_env)=(\w+\(.*?\)|[^,)\s]*),? ?"
     r"| at 0x[0-9a-f]+|rewardlab_user_\w+"
 )
 

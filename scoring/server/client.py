@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr, Validation
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.event_loop import LoopThread, gather
 from rewardlab.rewards.rollout import group_positions
-from rewardlab.scoring.errors import ScoringError
+from rewardlab.scoring.errors import ScoringError, describe
 from rewardlab.scoring.server.messages import TOKEN_VARIABLE, Description, ScoreReply, to_json
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class RemoteReward(Reward):
         try:
             super().__init__(**{"url": url, "token": token, **settings})
         except ValidationError as error:  # its text would repeat a URL that holds a token
-            raise ValueError("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())) from None
+            raise ValueError(describe(error)) from None
 
     @field_validator("url")
     @classmethod
