@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from rewardlab.cli.main import main
+
 pytest_plugins = ["model_fixtures"]
 
 # A background job ignores Ctrl-C, and would pass that on to the programs that the tests interrupt.
@@ -19,6 +21,18 @@ def own_cache_folder(tmp_path_factory):
         patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(cache / "huggingface")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def call(capfd):
+    """Run a command in this process, which is quicker, and give its exit status, stdout and stderr."""
+
+    def call(*arguments):
+        with pytest.raises(SystemExit) as caught:
+            main([str(argument) for argument in arguments])
+        return caught.value.code, *capfd.readouterr()
+
+    return call
 
 
 @pytest.fixture(scope="session")

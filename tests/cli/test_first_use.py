@@ -9,7 +9,6 @@ import pytest
 
 from rewardlab.analysis import audit
 from rewardlab.cli import judge_flags
-from rewardlab.cli.main import main
 from rewardlab.cli.terminal import tail
 from rewardlab.rewards import ExactMatch, MathAnswer, Rollout, Rubric, TokenCost, reward, turn_reward
 from rewardlab.rewards.extras import MissingExtra
@@ -36,7 +35,7 @@ def buggy(rollout):
 
 
 @pytest.fixture
-def run(tmp_path, capfd):
+def run(tmp_path, call):
     rows = [{"prompt": "6 * 7?", "completion": f"The answer is {n}.", "answer": "42"} for n in (42, 36, 48)]
     (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     (tmp_path / "own.py").write_text(FUNCTIONS)
@@ -44,10 +43,8 @@ def run(tmp_path, capfd):
     def run(command, name, *flags):
         named = f"{tmp_path / 'own.py'}:{name}"
         flag = "--judge" if command == "compare" else "--reward"
-        with pytest.raises(SystemExit) as stop:
-            main([command, str(tmp_path / "in.jsonl"), flag, named, *flags])
-        stdout, stderr = capfd.readouterr()
-        return SimpleNamespace(exit_code=stop.value.code, stdout=stdout, stderr=stderr)
+        code, stdout, stderr = call(command, tmp_path / "in.jsonl", flag, named, *flags)
+        return SimpleNamespace(exit_code=code, stdout=stdout, stderr=stderr)
 
     return run
 

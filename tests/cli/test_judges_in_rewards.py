@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from rewardlab.cli.main import main
-
 COMMANDS = {
     "score": "--reward",
     "audit": "--reward",
@@ -17,7 +15,7 @@ COMMANDS = {
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
+def run(tmp_path, monkeypatch, call):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     rows = [
@@ -28,9 +26,8 @@ def run(tmp_path, monkeypatch, capfd):
     Path("in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
     def run(command, *arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([command, "in.jsonl", *arguments])
-        return stop.value.code, "".join(capfd.readouterr())
+        status, out, err = call(command, "in.jsonl", *arguments)
+        return status, out + err
 
     return run
 

@@ -15,8 +15,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rewardlab.cli.main import main
-
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SCORE = [sys.executable, "-m", "rewardlab.cli.main", "score"]
 ROWS = 600
@@ -83,18 +81,6 @@ def files(tmp_path, monkeypatch):
 
 def run(arguments, **options):
     return subprocess.run([*SCORE, *arguments.split()], capture_output=True, text=True, timeout=240, **options)
-
-
-@pytest.fixture
-def call(capfd):
-    """The same in this process, which is quicker."""
-
-    def call(*arguments):
-        with pytest.raises(SystemExit) as caught:
-            main([str(argument) for argument in arguments])
-        return caught.value.code, *capfd.readouterr()
-
-    return call
 
 
 def on_one_process(call, reward):

@@ -4,23 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from rewardlab.cli.main import main
-
 QUICK = ("--warm-up-steps", "30", "--steps", "2", "--groups", "2", "--eval-groups", "4")
 GUIDE = Path(__file__).parents[2] / "docs" / "training.md"
 
 
 @pytest.fixture
-def train(tmp_path, tmp_path_factory, monkeypatch, capfd):
+def train(tmp_path, tmp_path_factory, monkeypatch, call):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "train-cache"))
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["train", *QUICK, *arguments])
-        return stop.value.code, *capfd.readouterr()
-
-    return run
+    return lambda *arguments: call("train", *QUICK, *arguments)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from rewardlab.cli.main import main
-
 
 @pytest.fixture
 def write(tmp_path, monkeypatch):
@@ -20,15 +18,13 @@ def write(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(write, capfd):
+def run(write, call, capfd):
     """Run a command. With --json, `report` is what it printed."""
 
-    def call(*arguments, status=0):
+    def run(*arguments, status=0):
         capfd.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            main([*map(str, arguments)])
-        out, err = capfd.readouterr()
-        assert stop.value.code == status, err
+        code, out, err = call(*arguments)
+        assert code == status, err
         return SimpleNamespace(out=out, err=err, report=json.loads(out) if out and "--json" in arguments else None)
 
-    return call
+    return run
