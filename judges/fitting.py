@@ -153,8 +153,7 @@ def _pieces(batch: list[_Encoded], tokens: int) -> Iterator[list[_Encoded]]:
 def _summed_loss(model: Any, source: Pretrained, piece: list[_Encoded]) -> Any:
     torch = require("torch", extra="train")
     rows = [row for lesson in piece for row in lesson.rows]
-    fillers = {"input_ids": model.config.get_text_config().pad_token_id}
-    inputs = {name: source.pad([row[name] for row in rows], fillers.get(name, 0)) for name in rows[0]}
+    inputs = source.pad_inputs(rows, model.config.get_text_config().pad_token_id)
     logits_BS = model(**inputs).logits.view(len(piece), -1)  # S is 1, or 2 for pairs
     targets_B = logits_BS.new_tensor([lesson.target for lesson in piece])
     cross_entropy = torch.nn.functional.binary_cross_entropy_with_logits

@@ -107,6 +107,11 @@ class Pretrained:
         padded = [[*pad, *row] if left else [*row, *pad] for row, pad in zip(rows, padding, strict=True)]
         return require("torch", extra="train").tensor(padded, device=self.device)
 
+    def pad_inputs(self, rows: Sequence[dict[str, list[int]]], pad_token: int) -> dict[str, Any]:
+        """What the tokenizer gave for each text, as one batch. Masks and token types are filled with 0."""
+        fillers = {"input_ids": pad_token}
+        return {name: self.pad([row[name] for row in rows], fillers.get(name, 0)) for name in rows[0]}
+
 
 _WORKERS: dict[int, Any] = {}
 

@@ -141,8 +141,7 @@ class _Head:
         filler = getattr(model.config.get_text_config(), "pad_token_id", None)
         if filler is None and len(rows) > 1:  # a decoder finds its last token by the padding, so it needs some
             return [logit for row in rows for logit in self.logits([row], label)]
-        fillers = {"input_ids": filler or 0}
-        inputs = {name: self.source.pad([row[name] for row in rows], fillers.get(name, 0)) for name in rows[0]}
+        inputs = self.source.pad_inputs(rows, filler or 0)
         with torch.inference_mode():
             logits_BC = model(**inputs).logits.float()
         if logits_BC.shape[1] == 1:
