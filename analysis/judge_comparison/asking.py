@@ -9,9 +9,9 @@ from rewardlab.analysis.judge_comparison.judgments import Judged, Verdict, thres
 from rewardlab.analysis.judge_comparison.score_sources import Progress, column_scores, scores_of
 from rewardlab.judges import PairwiseJudge, Preference
 from rewardlab.judges.client import LOOP
-from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards import Reward, Score
 from rewardlab.rewards.event_loop import gather
-from rewardlab.rewards.score import Usage
+from rewardlab.rewards.score import Usage, total_usage
 
 _CHUNK = 512
 _SWAPPED = {"a": "b", "b": "a", "tie": "tie"}
@@ -69,8 +69,7 @@ def _spent(usage: Usage | None, seconds: float | None) -> dict[str, Any]:
 
 
 def _higher(a: Score, b: Score, seconds: float) -> Verdict:
-    usage = (a.usage or Usage()) + (b.usage or Usage()) if a.usage or b.usage else None
-    spent = _spent(usage, 2 * seconds)
+    spent = _spent(total_usage((a, b)), 2 * seconds)
     spent |= {name: spent[name] / 2 for name in ("cost", "seconds") if spent.get(name)}
     reason = f"a: {a.value} {_reason(a)}".strip() + f"\nb: {b.value} {_reason(b)}".rstrip()
     if a.value is None or b.value is None or "failed" in (a.status, b.status):
@@ -81,13 +80,9 @@ def _higher(a: Score, b: Score, seconds: float) -> Verdict:
 
 def _preferences(judge: PairwiseJudge, examples: Examples, progress: Progress) -> dict[str, list[Verdict]]:
     shown = [item.rollouts[::step] for item in examples.items for step in (1, -1)]
-
-    async def put(pairs: Sequence[tuple[Rollout, ...]]) -> list[Preference]:
-        return await gather(judge.acompare(first, second) for first, second in pairs)
-
     said: list[Preference] = []
     for start in range(0, len(shown), _CHUNK):
-        said += LOOP.run(put(shown[start : start + _CHUNK]))
+        said += LOOP.run(gather(judge.acompare(first, second) for first, second in shown[start : start + _CHUNK]))
         progress(len(said), len(said) / len(shown))
     return {"ab": list(_unswapped(said[::2], False)), "ba": list(_unswapped(said[1::2], True))}
 

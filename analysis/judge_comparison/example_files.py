@@ -42,9 +42,9 @@ _OWN_FIELDS |= {name: name for name in ("response_a", "response_b", "subset")}
 
 def read_examples(
     paths: Paths,
-    columns: Mapping[str, str] | Iterable[str] | None = None,
+    columns: Iterable[str] | None = None,
     *,
-    labels: Mapping[object, object] | Iterable[str] | None = None,
+    labels: Iterable[str] | None = None,
     by: str | None = None,
     references: PathLike | None = None,
 ) -> Examples:
@@ -110,10 +110,8 @@ def _column_like(name: str, columns: tuple[str, ...]) -> str | None:
     return next((column for column in columns if plain_name(column) == plain_name(name)), None)
 
 
-def _split_map(columns: Mapping[str, str] | Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
+def _split_map(columns: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
     """Part the fields of any rollout file from those that only a comparison has."""
-    if isinstance(columns, Mapping):
-        columns = [f"{name}={column}" for name, column in columns.items()]
     usual, own = [], {}
     for entry in (entry for entries in columns or () for entry in re.split(r",\s*(?=\w+=)", entries)):
         name, _, column = entry.partition("=")

@@ -30,7 +30,16 @@ def evaluate(logits: Floats, test: Examples, train: Examples) -> dict[str, Any]:
         return report | {"model": {}, "length": {}}
     grades, questions, truths = grades[kept], questions[kept], grades[kept] == 1
     groups = [(q, r.group) for q, r, keep in zip(test.questions, test.rollouts, kept, strict=True) if keep]
-    for name, values in ((name, values[kept]) for name, values in scorers.items()):
+
+    def right_against_wrong(values: Floats) -> dict[str, Any]:
+        return {
+            "auroc": auroc(values, truths),
+            "auroc_interval": auroc_interval(values, truths, questions),
+            "best_of_n": best_of_n(values, truths, groups, questions),
+        }
+
+    for name, scores in scorers.items():
+        values = scores[kept]
         if test.are_pairs:
             hits = (values[truths] > values[~truths]).astype(float)
             report[name] = {
@@ -38,21 +47,13 @@ def evaluate(logits: Floats, test: Examples, train: Examples) -> dict[str, Any]:
                 "accuracy_interval": share_interval(hits, questions[truths]),
             }
         elif np.isin(grades, (0, 1)).all():
-            report[name] = {
-                "auroc": auroc(values, truths),
-                "auroc_interval": auroc_interval(values, truths, questions),
-                "best_of_n": best_of_n(values, truths, groups, questions),
-            }
+            report[name] = right_against_wrong(values)
         else:
             from scipy.stats import rankdata
 
             report[name] = {"rank_correlation": _correlation(rankdata(values), rankdata(grades))}
     if report["model"].get("best_of_n") and (votes := _votes(test)[kept]).any():
-        report["majority_vote"] = {
-            "auroc": auroc(votes, truths),
-            "auroc_interval": auroc_interval(votes, truths, questions),
-            "best_of_n": best_of_n(votes, truths, groups, questions),
-        }
+        report["majority_vote"] = right_against_wrong(votes)
     return report
 
 

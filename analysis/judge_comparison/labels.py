@@ -29,10 +29,8 @@ def spelling(label: object) -> str | None:
     return None if text in _BLANK else re.sub(r"^\+?(-?\d+)\.0*$", r"\1", text)
 
 
-def parse_meanings(given: Mapping[object, object] | Iterable[str] | None) -> dict[str | None, str]:
+def parse_meanings(given: Iterable[str] | None) -> dict[str | None, str]:
     """Check `--labels 0=a,1=b`."""
-    if isinstance(given, Mapping):
-        return {spelling(label): str(meaning) for label, meaning in given.items()}
     entries = [entry.rpartition("=") for entries in given or () for entry in entries.split(",")]
     if not all(label.strip() and meaning.strip() for label, _, meaning in entries):
         raise InputError("--labels says what each label means, as in 0=a,1=b for pairs or 2=yes,1=no for rollouts")
