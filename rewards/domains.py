@@ -1,0 +1,34 @@
+"""The domains of a mix: which field of `info` names one, and which a rollout belongs to."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rewardlab.rewards.combinators.route import Route
+from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.rollout import Rollout, info_value
+from rewardlab.rewards.tree import walk
+
+NO_DOMAIN = "(none)"
+_USUAL_FIELDS = ("task", "data_source", "domain", "dataset", "ability", "env")
+_LONGEST_NAME = 60  # some data sets keep the whole problem under `task`
+
+
+def outermost_route(reward: Reward) -> Route | None:
+    return next((node for node in walk(reward) if isinstance(node, Route)), None)
+
+
+def domain_field(reward: Reward) -> str | None:
+    """The field that the reward routes by."""
+    route = outermost_route(reward)
+    return None if route is None else route.by
+
+
+def usual_domain_field(info: Mapping[str, Any]) -> str | None:
+    """For saved scores, which come without their reward: a column that data sets name their domain in."""
+    named = (field for field in _USUAL_FIELDS if isinstance(info.get(field), str))
+    return next((field for field in named if 0 < len(info[field]) <= _LONGEST_NAME), None)
+
+
+def domain_of(rollout: Rollout, field: str) -> str:
+    value = info_value(rollout, field)
+    return NO_DOMAIN if value is None else str(value) or NO_DOMAIN
