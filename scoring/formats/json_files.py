@@ -28,7 +28,7 @@ def read_json(stream: IO[bytes], name: str, *, by_line: bool) -> Iterator[Record
             return
     first = ahead.strip()
     is_spread = first == b"{" or first.startswith(b"[") or b"\r" in first
-    if is_spread or not (by_line or _is_one_row(first)):
+    if is_spread or not (by_line or is_one_row(first)):
         yield from _Values(stream, name, ahead, number).rows()
         return
     source = Source(name)
@@ -38,7 +38,7 @@ def read_json(stream: IO[bytes], name: str, *, by_line: bool) -> Iterator[Record
             yield Record(line, number, source)
 
 
-def _is_one_row(line: bytes) -> bool:
+def is_one_row(line: bytes) -> bool:
     try:
         row = json.loads(line)
     except (ValueError, RecursionError):

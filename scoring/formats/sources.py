@@ -52,7 +52,7 @@ def find_files(paths: Paths) -> list[str]:
     for given in [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]:
         matches = [given]
         if given != STANDARD_STREAM and not Path(given).exists():
-            matches = _in_natural_order(glob.glob(str(Path(given).expanduser()), recursive=True))  # noqa: PTH207
+            matches = in_natural_order(glob.glob(str(Path(given).expanduser()), recursive=True))  # noqa: PTH207
             if not matches:
                 raise InputError(f"{given}: no such file or folder")
         for match in matches:
@@ -71,7 +71,7 @@ def _files_in(folder: Path) -> list[str]:
         )
     if not files:
         raise InputError(f"{folder}: this folder holds no file that ends in {', '.join(SUFFIXES)}")
-    return _in_natural_order(files)
+    return in_natural_order(files)
 
 
 def _has_rows(path: Path) -> bool:
@@ -89,7 +89,7 @@ def _has_rows(path: Path) -> bool:
     return False
 
 
-def _in_natural_order(paths: Iterable[str]) -> list[str]:
+def in_natural_order(paths: Iterable[str]) -> list[str]:
     """Step 2 before step 10."""
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
 
