@@ -46,7 +46,7 @@ def as_score(saved: Score | float | None) -> Score:
 def _saved_scores(row: Row, column: str) -> list[Score]:
     try:
         scores = stored_scores(row.data) if column == KEY else None
-        scores = _column_scores(row.data, column) if scores is None else scores
+        scores = column_scores(row.data, column) if scores is None else scores
     except ValueError as error:
         raise InputError(f"{row.where}: {describe(error) if isinstance(error, ValidationError) else error}") from None
     if len(scores) != len(row.rollouts):
@@ -54,7 +54,7 @@ def _saved_scores(row: Row, column: str) -> list[Score]:
     return scores
 
 
-def _column_scores(data: dict[str, Any], column: str) -> list[Score]:
+def column_scores(data: dict[str, Any], column: str) -> list[Score]:
     names = (column, *(name for name in data if plain_name(name) == plain_name(column)))
     cell = next((data[name] for name in names if name in data), dig(data, column))
     if cell is ABSENT:

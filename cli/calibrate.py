@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from rewardlab.analysis.judge_comparison.data.example_files import read_examples
+from rewardlab.analysis.judge_comparison.data.labels import labels_files
 from rewardlab.analysis.judge_comparison.fitting.calibrating import calibrate_judge
 from rewardlab.cli.flags import labelled, options
 from rewardlab.cli.flags.groups import with_flag_groups
@@ -38,6 +39,7 @@ def command(
 ) -> None:
     """Fit a map from a judge's raw scores to your labels or scale, and report its error on held-out questions."""
     inputs = [*find_files(files), *filter(None, [references, scores.judgments]), *labelled.source_files([scores.judge])]
+    inputs += labels_files(labels)
     if output is not None:
         check_output(output, inputs)
     with prints_to_stderr(), ProgressLine("rollouts scored") as progress:

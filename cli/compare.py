@@ -14,6 +14,7 @@ from rewardlab.analysis.judge_comparison.candidates import candidate_name
 from rewardlab.analysis.judge_comparison.contest import Contest
 from rewardlab.analysis.judge_comparison.data.example_files import read_examples
 from rewardlab.analysis.judge_comparison.data.examples import Examples
+from rewardlab.analysis.judge_comparison.data.labels import labels_files
 from rewardlab.analysis.judge_comparison.page import comparison_page
 from rewardlab.analysis.judge_comparison.report import compare_judged
 from rewardlab.analysis.judge_comparison.review import lines_to_label, worth_labelling
@@ -80,7 +81,7 @@ def command(
     """Rank judges, reward models and rules on labelled rollouts or preference pairs."""
     if not (judge or judgments or column):
         raise InputError("there is nothing to compare. Pass --judge NAME for each candidate, or --judgments FILE")
-    inputs = [*find_files(files), *find_files(judgments or ()), *filter(None, [references])]
+    inputs = [*find_files(files), *find_files(judgments or ()), *filter(None, [references]), *labels_files(labels)]
     for what, path in (("verdicts", output), ("examples to label", to_label)):
         if path is not None and (output_format(path, None) != "jsonl" or path.endswith(".gz")):
             raise InputError(f"{what} are saved as JSONL, so end the name in .jsonl, not as in {path}")

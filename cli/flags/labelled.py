@@ -18,7 +18,12 @@ from rewardlab.scoring.loading.spec_files import is_spec_file
 
 JUDGE_HELP = "A built-in reward, a reward file, file.py:attr, PROVIDER/NAME, hf:NAME or a fitted model's folder."
 Labels = Annotated[
-    list[str] | None, Option("--labels", metavar="LABEL=MEANING", help="What labels mean, as in 0=a,1=b or 2=yes,1=no.")
+    list[str] | None,
+    Option(
+        "--labels",
+        metavar="FILE|LABEL=MEANING",
+        help="A labels file from `view`, or what labels mean, as in 0=a,1=b or 2=yes,1=no. Repeatable.",
+    ),
 ]
 Criteria = Annotated[
     list[str] | None, Option("--rubric", metavar="TEXT", help="What a model should judge by. Repeatable.")

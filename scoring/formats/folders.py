@@ -11,10 +11,11 @@ from rewardlab.scoring.errors import InputError
 from rewardlab.scoring.formats.records import Record, to_line
 from rewardlab.scoring.rows.columns import find_columns
 
-# What verifiers and Inspect keep beside their logs, TRL beside its completions, and a stopped run beside its output.
+# What verifiers and Inspect keep beside their logs, TRL beside its completions, a stopped run beside its output,
+# and `view` beside its input.
 _SIDE_FILES = re.compile(
     r"(metadata|logs|listing|eval-set|(\w+_)?config|tokenizer|vocab|special_tokens_map|added_tokens|trainer_state"
-    r"|[\w.]+\.index|dataset_(info|dict))\.json|.*\.partial(\.\w+)?|_(common_)?metadata"
+    r"|[\w.]+\.index|dataset_(info|dict))\.json|.*\.partial(\.\w+)?|.*\.labels|_(common_)?metadata"
 )
 _PARTITION = re.compile(r"([A-Za-z_]\w*)=([^=]*)")
 

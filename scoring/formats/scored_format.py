@@ -46,6 +46,12 @@ def read_scores(spelled: bytes) -> list[Score]:
 
 def stored_scores(row: dict[str, Any]) -> list[Score] | None:
     """The scores that a row of a scored file holds, in any of the output formats. None if it holds none."""
+    stored = stored_objects(row)
+    return None if stored is None else [_score(one) for one in stored]
+
+
+def stored_objects(row: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """As `stored_scores`, but unchecked and much quicker, and with each one's `advantage`."""
     stored = row.get(KEY) if KEY in row or MARK_COLUMN not in row else _from_cells(row)
     if stored is None:
         return None
@@ -53,7 +59,7 @@ def stored_scores(row: dict[str, Any]) -> list[Score] | None:
     for one in listed:
         if (version := one.get("format") if isinstance(one, dict) else None) != FORMAT:
             raise InputError(f"its scores have format {version!r}, and this release of rewardlab reads {FORMAT}")
-    return [_score(one) for one in listed]
+    return listed
 
 
 def _from_cells(row: dict[str, Any]) -> Any:

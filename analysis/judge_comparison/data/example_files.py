@@ -11,12 +11,19 @@ from typing import Any
 
 from rewardlab.analysis.judge_comparison.data import forms
 from rewardlab.analysis.judge_comparison.data.examples import Example, Examples
-from rewardlab.analysis.judge_comparison.data.labels import parse_meanings, read_grades, read_winners, side_asked_about
+from rewardlab.analysis.judge_comparison.data.labels import (
+    labels_files,
+    parse_meanings,
+    read_grades,
+    read_winners,
+    side_asked_about,
+)
 from rewardlab.rewards import Rollout
 from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.records import Record
 from rewardlab.scoring.formats.sources import PathLike, Paths, find_files, read_records
 from rewardlab.scoring.rows.columns import ABSENT, dig, find_columns, list_columns, map_entries, plain_name
+from rewardlab.scoring.rows.marks import Marks
 from rewardlab.scoring.rows.reader import Row, RowReader
 
 _STEMS = ("response", "completion", "output", "answer", "text", "conversation", "")
@@ -35,11 +42,11 @@ def read_examples(
     paths: Paths,
     columns: Iterable[str] | None = None,
     *,
-    labels: Iterable[str] | None = None,
+    labels: Sequence[str] | None = None,
     by: str | None = None,
     references: PathLike | None = None,
 ) -> Examples:
-    """The first row's columns say whether these are pairs. `labels` says what ambiguous labels mean."""
+    """The first row's columns say whether these are pairs. `labels` is what `--labels` takes."""
     usual, own = _split_map(columns)
     reader, meanings = RowReader(usual, references=references), parse_meanings(labels)
     if not (records := list(reader.records(paths))):
@@ -66,6 +73,8 @@ def read_examples(
         items = _singles(records, reader, meanings)
     if not items:
         raise InputError("the input has no rollouts")
+    for file in labels_files(labels):
+        items = _marked(items, file)
     if not any(item.rollouts[0].prompt for item in items) and ("prompt", "") not in reader.columns:
         notes.append(
             f"No example has a prompt, so a judge sees no question; {list_columns(names)}. Pass --map prompt=COLUMN."
@@ -74,6 +83,20 @@ def read_examples(
     placed = zip(items, _unique_ids(items), subsets, _questions(items), strict=True)
     items = [replace(item, id=name, subset=subset, question=asked) for item, name, subset, asked in placed]
     return Examples(items, notes, are_best_of_n)
+
+
+def _marked(items: Sequence[Example], file: str) -> list[Example]:
+    if len(items[0].rollouts) > 1:
+        raise InputError(f"--labels {file} marks single rollouts right or wrong, and these are pairs")
+    if not {item.grade for item in items} <= {0, 1, None}:
+        raise InputError(
+            f"--labels {file} marks rollouts right or wrong, and the rows' own labels are grades. "
+            "To use the file's alone, pass --map label="
+        )
+    marks = Marks(file)
+    found = [marks.of(item.rollouts[0]) for item in items]
+    marks.check_used()
+    return [item if mark is None else replace(item, grade=float(mark)) for item, mark in zip(items, found, strict=True)]
 
 
 def _map_unusual_columns(reader: RowReader, row: Mapping[str, Any], *, are_pairs: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Read labels as people spell them, and refuse those that could mean two things."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -30,11 +31,20 @@ def spelling(label: object) -> str | None:
     return None if text in _BLANK else re.sub(r"^\+?(-?\d+)\.0*$", r"\1", text)
 
 
+def labels_files(given: Iterable[str] | None) -> list[str]:
+    """The values of `--labels` that name a labels file. The others say what labels mean."""
+    return [value for value in given or () if os.path.isfile(value)]  # noqa: PTH113  # Path raises on a long name
+
+
 def parse_meanings(given: Iterable[str] | None) -> dict[str | None, str]:
     """Check `--labels 0=a,1=b`."""
-    entries = [entry.rpartition("=") for entries in given or () for entry in entries.split(",")]
+    others = (value for value in given or () if not labels_files([value]))
+    entries = [entry.rpartition("=") for entries in others for entry in entries.split(",")]
     if not all(label.strip() and meaning.strip() for label, _, meaning in entries):
-        raise InputError("--labels says what each label means, as in 0=a,1=b for pairs or 2=yes,1=no for rollouts")
+        raise InputError(
+            "--labels says what each label means, as in 0=a,1=b for pairs or 2=yes,1=no for rollouts, "
+            "or names a labels file that exists"
+        )
     return {spelling(label): meaning for label, _, meaning in entries}
 
 
