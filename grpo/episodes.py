@@ -33,7 +33,14 @@ class Episode:
 
 
 def play(
-    policy: Policy, task: Task, settings: Settings, problems: Sequence[Problem], size: int, step: int, random: Random
+    policy: Policy,
+    task: Task,
+    settings: Settings,
+    problems: Sequence[Problem],
+    size: int,
+    step: int,
+    random: Random,
+    phase: str = "",
 ) -> tuple[list[Episode], list[Rollout]]:
     """Sample a group of `size` for each problem. A turn that calls no tool is the last."""
     episodes: list[Episode] = []
@@ -54,7 +61,7 @@ def play(
         if turn + 1 == task.max_turns or not (going := [e for e in going if _answer_calls(policy, task, e)]):
             break
     return episodes, [
-        _rollout(task, episode, settings, at // size, at % size, step) for at, episode in enumerate(episodes)
+        _rollout(task, episode, settings, at // size, at % size, step, phase) for at, episode in enumerate(episodes)
     ]
 
 
@@ -100,15 +107,18 @@ def _tags(tools: tuple[str, ...]) -> Tags:
     return Tags(calls=tuple(dict.fromkeys((*Tags().calls, *tools))))
 
 
-def _rollout(task: Task, episode: Episode, settings: Settings, group: int, member: int, step: int) -> Rollout:
+def _rollout(
+    task: Task, episode: Episode, settings: Settings, group: int, member: int, step: int, phase: str
+) -> Rollout:
     problem = episode.problem
+    key = f"{settings.seed}-{phase and phase + '-'}{step}-{group}"  # no other group of any seed has it
     return Rollout(
         prompt=problem.prompt,
         completion=episode.messages if task.tools else episode.messages[0]["content"],
         reference=problem.reference,
-        info={**problem.info, "step": step},
-        group_id=group,
-        id=f"{settings.seed}-{step}-{group}-{member}",
+        info={**({"phase": phase} if phase else {}), **problem.info, "step": step},
+        group_id=key,
+        id=f"{key}-{member}",
         tokens=sum(message.get("tokens", 0) for message in episode.messages),
         truncated=episode.truncated,
         tags=_tags(tuple(task.tools)),

@@ -23,12 +23,15 @@ from rewardlab.rewards.rollout import group_positions
 from rewardlab.rewards.runtime.failures import FailureLimit
 from rewardlab.scoring.errors import InputError, ScoringError
 
+_HELD_OUT = "evaluation"
+
 
 @dataclass
 class Batch:
     rollouts: list[Rollout]
     scores: list[Score]
     labels: list[bool]  # true success, which never reaches the gradient
+    advantages: Sequence[float | list[float]] | None = None  # of a batch that was trained on
 
     def measures(self, task: Task) -> dict[str, float | None]:
         values = [score.value for score in self.scores if score.value is not None]
@@ -68,15 +71,18 @@ class Trainer:
         episodes, rollouts = play(self.policy, self.task, settings, problems, settings.group_size, step, random)
         batch = self._scored(rollouts)
         groups = [rollout.group for rollout in rollouts]
-        advantages = by_method(self.candidate.advantage, batch.scores, groups, settings.turn_weight, settings.discount)
-        self.update(episodes, [own if isinstance(own, list) else [own] for own in advantages])
+        method = self.candidate.advantage
+        batch.advantages = by_method(method, batch.scores, groups, settings.turn_weight, settings.discount)
+        self.update(episodes, [own if isinstance(own, list) else [own] for own in batch.advantages])
         return batch
 
     def evaluate(self, step: int) -> Batch:
         """Sample on problems drawn apart from training's. They are the same at every step and for every reward."""
         settings, random = self.settings, Random(f"{self.settings.seed} evaluation")
         problems = [(self.task.draw_held_out or self.task.draw)(random) for _ in range(settings.eval_groups)]
-        _, rollouts = play(self.policy, self.task, settings, problems, settings.eval_group_size, step, random)
+        _, rollouts = play(
+            self.policy, self.task, settings, problems, settings.eval_group_size, step, random, _HELD_OUT
+        )
         batch = self._scored(rollouts)
         if all(score.status == "skipped" for score in batch.scores):
             name, reason = self.candidate.reward.name, batch.scores[0].reason or "it returned None"

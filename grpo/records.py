@@ -2,18 +2,19 @@
 
 import hashlib
 import inspect
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 from random import Random
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Candidate, Problem, Task
 from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards.recording.rows import recorded_line
 from rewardlab.rewards.tree import walk
 from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.outputs import atomic_path
@@ -92,14 +93,15 @@ def write_run(folder: Path, run: Run) -> None:
         scratch.write_text(run.model_dump_json(), encoding="utf-8")
 
 
-def rollout_lines(rollouts: Sequence[Rollout], scores: Sequence[Score], labels: Sequence[bool]) -> bytes:
-    """Rows for `rewardlab score`, with true success as the label."""
-    rows = (_row(*each) for each in zip(rollouts, scores, labels, strict=True))
-    return "".join(json.dumps(row, default=str) + "\n" for row in rows).encode()
-
-
-def _row(rollout: Rollout, score: Score, label: bool) -> dict[str, Any]:
-    info = dict(rollout.info)
-    fields = ("id", "group_id", "prompt", "completion", "reference", "tokens", "truncated")
-    row = {"step": info.pop("step"), **{name: getattr(rollout, name) for name in fields}}
-    return row | {"info": info, "label": label, "reward": score.value}
+def rollout_lines(
+    rollouts: Sequence[Rollout],
+    scores: Sequence[Score],
+    labels: Sequence[bool],
+    advantages: Sequence[float | list[float]] | None,
+) -> bytes:
+    """The rows of a scored file, with true success as the label."""
+    rows = zip(rollouts, scores, labels, advantages or repeat(None), strict=False)
+    return b"".join(
+        recorded_line(rollout, score, set(), {"label": label, "reward": score.value}, advantage)
+        for rollout, score, label, advantage in rows
+    )

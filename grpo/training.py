@@ -95,7 +95,7 @@ def _run(
         with (folder / file).open("ab") as lines:
             # A stopped run may have written steps past its checkpoint.
             lines.truncate(at := min(at, lines.tell()))
-            return at + lines.write(rollout_lines(batch.rollouts, batch.scores, batch.labels))
+            return at + lines.write(rollout_lines(batch.rollouts, batch.scores, batch.labels, batch.advantages))
 
     if not run.before:
         run.before = (batch := trainer.evaluate(0)).measures(task)

@@ -1,6 +1,7 @@
-"""What every adapter does around a reward: watch its failures, log its errors, and refuse half a group."""
+"""What every adapter does around a reward: record it, count its failures, log its errors, and refuse half a group."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,9 @@ from typing import Any, ClassVar, TypedDict, Unpack
 
 from rewardlab.parsers.transcripts.tags import Tags
 from rewardlab.parsers.transcripts.tool_calls import json_or_none, tool_fields
+from rewardlab.rewards.adapters.metrics import Figures
 from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.recording.recorder import Recorder
 from rewardlab.rewards.rollout import REFERENCE_NAMES, Rollout, bare_reference
 from rewardlab.rewards.runtime.failures import DEFAULT_MAX_FAILURE_RATE, FailureLimit
 from rewardlab.rewards.score import Score
@@ -26,6 +29,7 @@ class Options(TypedDict, total=False):
     name: str  # in the trainer's logs; by default the reward's
     tags: Tags
     max_failure_rate: float
+    record: str | os.PathLike[str] | None  # a folder in which to save each rollout with its score
 
 
 class Unscored(RuntimeError):
@@ -49,6 +53,8 @@ class Adapter:
         self.tags = options.get("tags") or Tags()
         self._limit = FailureLimit(options.get("max_failure_rate", DEFAULT_MAX_FAILURE_RATE))
         self._warned: set[str] = set()
+        self.figures = Figures(reward)
+        self._recorder = None if (folder := options.get("record")) is None else Recorder(folder)
         self._check_groups()
 
     def __repr__(self) -> str:
@@ -56,11 +62,11 @@ class Adapter:
 
     def score(self, rollouts: Sequence[Rollout]) -> list[Score]:
         self._check_groups()
-        return self.watch(self.source.score(rollouts))
+        return self.observe(rollouts, self.source.score(rollouts))
 
     async def ascore(self, rollouts: Sequence[Rollout]) -> list[Score]:
         self._check_groups()
-        return self.watch(await self.source.ascore(rollouts))
+        return self.observe(rollouts, await self.source.ascore(rollouts))
 
     @contextmanager
     def logging_errors(self) -> Iterator[None]:
@@ -92,7 +98,9 @@ class Adapter:
                 "time. Use a reward that scores each alone, or a trainer that passes whole groups, such as TRL"
             )
 
-    def watch(self, scores: list[Score]) -> list[Score]:
+    def observe(self, rollouts: Sequence[Rollout], scores: list[Score]) -> list[Score]:
+        if self._recorder is not None:  # first, since the batch that stops a run is the one to look at
+            self._recorder.add(self.__name__, rollouts, scores)
         with _LOCK:
             self._limit.check(scores)
         return scores

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from rewardlab.rewards.adapters.adapter import Adapter, Options, plain
-from rewardlab.rewards.adapters.metrics import means_by_name, part_values, status_flags
+from rewardlab.rewards.adapters.metrics import means_by_name, status_flags
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
 
@@ -42,14 +42,14 @@ class InspectAdapter(Adapter):
         return partial(for_inspect, **self._options), (self.source,)  # Inspect's marks hold closures
 
     async def __call__(self, state: Any, target: Any) -> Any:
-        (score,) = await self.ascore([self._rollout(state, list(target))])
+        (score,) = await self.ascore([rollout := self._rollout(state, list(target))])
         return _inspect("scorer").Score(
             value=math.nan if score.value is None else score.value,
             answer=score.answer,
             explanation=score.reason,
             metadata={
                 "status": score.status,
-                "metrics": part_values(score) | status_flags(score),
+                "metrics": self.figures.known(rollout, score) | status_flags(score),
                 **score.model_dump(mode="json", include={"parts", "turns", "usage"}),
             },
         )

@@ -10,7 +10,6 @@ from rewardlab.rewards.adapters.adapter import Adapter, Options, task_reference
 from rewardlab.rewards.adapters.bridging.correctness import check_part, correctness
 from rewardlab.rewards.adapters.bridging.flat_text import without_end_tokens
 from rewardlab.rewards.adapters.bridging.stand_ins import StandIns
-from rewardlab.rewards.adapters.metrics import fixed_metrics
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
@@ -61,7 +60,7 @@ class OpenRlhfAdapter(Adapter):
         values = self._stand_ins.values(rollouts, scores)
         shares = self._score_stand_ins.values(rollouts, [correctness(self.source, s, self._part) for s in scores])
         shares = [min(max(share, 0.0), 1.0) for share in shares]
-        logs = [fixed_metrics(self.source, score) for score in scores]
+        logs = list(map(self.figures.fixed, rollouts, scores))
         if len(values) == 1:
             return {"rewards": values[0], "scores": shares[0], "extra_logs": logs[0]}
         columns = {name: [log[name] for log in logs] for name in (logs[0] if logs else ())}

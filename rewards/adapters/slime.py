@@ -9,7 +9,6 @@ from typing import Any, Unpack
 from rewardlab.rewards.adapters.adapter import Adapter, Options, plain, task_reference, task_tools
 from rewardlab.rewards.adapters.bridging.flat_text import Messages, messages_by_mask, without_end_tokens
 from rewardlab.rewards.adapters.bridging.stand_ins import StandIns
-from rewardlab.rewards.adapters.metrics import fixed_metrics
 from rewardlab.rewards.advantages import dr_grpo
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout, group_positions
@@ -50,7 +49,9 @@ class SlimeAdapter(Adapter):
             is_provisional = self._scores_groups_later(args)
             if self.source.needs_group and not is_provisional:
                 self._refuse_split_groups(args, rollouts, is_list=is_list)
-            scores = _placed(samples, await self.ascore(_generated(samples, rollouts)))
+            # A provisional score is not what is paid, so it is not recorded or counted.
+            score = self.source.ascore if is_provisional else self.ascore
+            scores = _placed(samples, await score(_generated(samples, rollouts)))
         if getattr(args, "group_rm", False) and getattr(args, "eval_interval", None):
             self.warn_once(f"slime can't evaluate with --group-rm. Drop it, and post-process with {_POST_PROCESS}")
         results = self._results(args, samples, rollouts, scores, is_provisional)
@@ -73,12 +74,13 @@ class SlimeAdapter(Adapter):
         self, args: Any, samples: Sequence[Any], rollouts: list[Rollout], scores: list[Score], is_provisional: bool
     ) -> list[Any]:
         results: list[Any] = []
-        for one, score, value in zip(samples, scores, self._stand_ins.values(rollouts, scores), strict=True):
+        values = self._stand_ins.values(rollouts, scores)
+        for one, rollout, score, value in zip(samples, rollouts, scores, values, strict=True):
             if score.value is None and not is_provisional:
                 one.remove_sample = True
             if key := getattr(args, "reward_key", None):
                 keys = dict.fromkeys((key, getattr(args, "eval_reward_key", None) or key), value)
-                results.append({**fixed_metrics(self.source, score), "status": score.status, **keys})
+                results.append({**self.figures.fixed(rollout, score), "status": score.status, **keys})
             else:
                 results.append(value)
         return results

@@ -62,7 +62,8 @@ class SwiftAdapter(Adapter):
             self.warn_once(f"no reference among the columns {list(columns)}. Pass for_swift(..., reference=COLUMN)")
         # Under Megatron, which has no such state, some processes never call a reward.
         processes = getattr(getattr(args, "distributed_state", None), "num_processes", 1)
-        return at_group_mean(rollouts, scores, whole_batch(rollouts, scores, gather=processes > 1), ["failed"])
+        batch = whole_batch(rollouts, scores, self.figures, gather=processes > 1)
+        return at_group_mean(rollouts, scores, batch, ["failed"])
 
     def _rollout(self, text: str, row: dict[str, Any], column: str | None, step: int | None) -> Rollout:
         messages, turns = list(row.get("messages") or ()), row.get("response_token_ids") or ()

@@ -1,5 +1,6 @@
 """TRL's GRPOTrainer and RLOOTrainer."""
 
+import math
 import os
 import re
 import sys
@@ -25,7 +26,6 @@ from rewardlab.rewards.advantages import runs_of
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
-from rewardlab.rewards.tree import part_names
 
 MASK_COLUMN = "tool_mask"
 _LEAVES_OUT_NONE = (1, 6)  # the first TRL that keeps None out of the baseline
@@ -55,6 +55,7 @@ class TrlAdapter(Adapter):
             raise ValueError(f"num_generations must be 1 or more, not {group_size}")
         self._reference, self._group_size = reference, group_size
         self.latest_scores: list[Score] = []
+        self._step, self._earlier = None, 0  # the groups that all processes have scored in this step
 
     def __call__(
         self,
@@ -75,7 +76,9 @@ class TrlAdapter(Adapter):
         column = reference_column(columns, self._reference)
         step = getattr(trainer_state, "global_step", None)
         size = _group_size(trainer) or self._group_size
-        first = getattr(getattr(trainer, "accelerator", None), "process_index", 0) * count
+        groups = self._group_ids(getattr(trainer, "accelerator", None), step, count, size) if size else None
+        context = {} if step is None else {"step": step}
+        phase = {} if _is_training(trainer) else {"phase": "evaluation"}
         tools, may_open = _tool_schemas(trainer), _leaves_reasoning_in_text(trainer)
         loses_marks = has_special_marks(_tokenizer(trainer), self.tags)
         rollouts = []
@@ -88,9 +91,9 @@ class TrlAdapter(Adapter):
                 prompt=_as_shown(prompt, trainer, self.tags) if may_open else prompt,
                 completion=self._completion(completion, ids, masks[at], trainer),
                 reference=info[column] if column else None,
-                info=info if step is None else info | {"step": step},
+                info=phase | info | context,
                 tools=tools or task_tools(info.get("tools")),
-                group_id=(first + at) // size if size else info.get("group_id"),
+                group_id=groups[at] if groups else info.get("group_id"),
                 truncated=_is_truncated(ids, trainer),
                 tags=self.tags,
             )
@@ -104,14 +107,21 @@ class TrlAdapter(Adapter):
         is_spread = getattr(getattr(trainer, "accelerator", None), "num_processes", 1) > 1
         # Inside a function of the user's, this may be called in only some of the processes.
         gathers = is_spread and any(function is self for function in functions)
-        batch = whole_batch(rollouts, scores, gather=gathers)
+        batch = whole_batch(rollouts, scores, self.figures, gather=gathers)
         if batch and log_metric is not None:
             self._log_means(batch, log_metric, with_parts=gathers or not is_spread)
         if scores and log_extra is not None:
-            self._log_columns(scores, log_extra)
+            self._log_columns(rollouts, scores, log_extra)
         if len(functions) > 1:
             return at_group_mean(rollouts, scores, batch, ["failed"])
         return at_group_mean(rollouts, scores, batch, ["failed", "skipped"] if _counts_none_as_zero() else [])
+
+    def _group_ids(self, accelerator: Any, step: Any, count: int, size: int) -> list[int]:
+        """A step may take several batches, and so may an evaluation. Their groups must not share numbers."""
+        earlier = self._earlier if step == self._step else 0
+        self._step, self._earlier = step, earlier + math.ceil(count * getattr(accelerator, "num_processes", 1) / size)
+        first = count * getattr(accelerator, "process_index", 0)
+        return [earlier + (first + at) // size for at in range(count)]
 
     def _completion(self, completion: Any, ids: Any, mask: Sequence[int] | None, trainer: Any) -> str | Messages:
         tokenizer = _tokenizer(trainer)
@@ -144,11 +154,13 @@ class TrlAdapter(Adapter):
         for name, mean in means_by_name([outcome.parts for outcome in batch]).items() if with_parts else ():
             log_metric(f"rewards/{self.__name__}/{name}/mean", mean)
 
-    def _log_columns(self, scores: Sequence[Score], log_extra: Any) -> None:
+    def _log_columns(self, rollouts: Sequence[Rollout], scores: Sequence[Score], log_extra: Any) -> None:
         parts = [part_values(score) for score in scores]
-        for name in part_names(self.source):
+        for name in self.figures.parts:
             log_extra(f"{self.__name__}/{name}", [values.get(name) for values in parts])
         log_extra(f"{self.__name__}.status", [score.status for score in scores])
+        for field in ("tokens", "truncated"):  # which TRL does not save, and scoring its files again needs
+            log_extra(f"{self.__name__}.{field}", [getattr(rollout, field) for rollout in rollouts])
 
 
 def _counts_none_as_zero() -> bool:
@@ -173,10 +185,13 @@ def _is_policy(message: dict[str, Any]) -> bool:
     return role_of(message) in POLICY_ROLES
 
 
+def _is_training(trainer: Any) -> bool:
+    return bool(getattr(getattr(trainer, "model", None), "training", True))
+
+
 def _group_size(trainer: Any) -> int | None:
-    is_training = getattr(getattr(trainer, "model", None), "training", True)
     size = getattr(trainer, "num_generations", None)
-    return size if is_training else getattr(trainer, "num_generations_eval", size)
+    return size if _is_training(trainer) else getattr(trainer, "num_generations_eval", size)
 
 
 def _tokenizer(trainer: Any) -> Any:

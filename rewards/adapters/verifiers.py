@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from rewardlab.rewards.adapters.adapter import Adapter, Options, Unscored, plain, reference_column
 from rewardlab.rewards.adapters.bridging.stand_ins import StandIns
-from rewardlab.rewards.adapters.metrics import part_values, status_flags
+from rewardlab.rewards.adapters.metrics import status_flags
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
 
@@ -49,8 +49,9 @@ class VerifiersAdapter(Adapter):
             if trace is None:
                 rollout = self._old_rollout(prompt, completion, answer, info, state or {})
                 return self._stand_ins.values([rollout], await self.ascore([rollout]))[0]
-            (score,) = await self.ascore([self._rollout(trace.task.data if task is None else task, trace)])
-        for name, value in (part_values(score) | status_flags(score)).items():
+            rollout = self._rollout(trace.task.data if task is None else task, trace)
+            (score,) = await self.ascore([rollout])
+        for name, value in (self.figures.known(rollout, score) | status_flags(score)).items():
             trace.record_metric(f"{self.__name__}/{name}", value)
         if score.value is None and score.status == "failed":
             raise Unscored(f"{self.__name__} could not score this trace: {score.reason}")

@@ -9,7 +9,6 @@ from rewardlab.rewards.adapters.adapter import Adapter, Options, plain, task_ref
 from rewardlab.rewards.adapters.bridging.callers import calling_object
 from rewardlab.rewards.adapters.bridging.flat_text import has_special_marks, without_end_tokens
 from rewardlab.rewards.adapters.bridging.stand_ins import StandIns
-from rewardlab.rewards.adapters.metrics import fixed_metrics
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout, opening_mark
 from rewardlab.rewards.score import Score
@@ -101,4 +100,4 @@ class VerlAdapter(Adapter):
 
     def result(self, rollout: Rollout, score: Score) -> dict[str, float]:
         value = self.value_or_drop(score) if self._drops else self._stand_ins.values([rollout], [score])[0]
-        return {"score": value, **fixed_metrics(self.source, score)}
+        return {"score": value, **self.figures.fixed(rollout, score)}

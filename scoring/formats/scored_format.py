@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from rewardlab.rewards import Score
+from rewardlab.rewards.recording import rows
 from rewardlab.scoring.errors import InputError
 from rewardlab.scoring.formats.records import Record, members
 
-KEY = "rewardlab"
-FORMAT = 1
+KEY, FORMAT = rows.KEY, rows.FORMAT
 MARK_COLUMN = f"{KEY}.format"
 SCORE_COLUMNS = ("format", "advantage", *Score.model_fields)
 

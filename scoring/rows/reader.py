@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rewardlab.rewards import Rollout, Tags
+from rewardlab.rewards.recording.rows import RECORD_KEY
 from rewardlab.rewards.rollout import bare_reference
 from rewardlab.scoring.errors import InputError, describe
 from rewardlab.scoring.formats.records import Record
@@ -32,6 +33,7 @@ from rewardlab.scoring.rows.columns import (
     list_columns,
     parse_column_map,
 )
+from rewardlab.scoring.rows.recorded import recorded_tags
 from rewardlab.scoring.rows.references import References
 from rewardlab.scoring.rows.trainer_logs import trainer_fields
 
@@ -137,7 +139,9 @@ class RowReader:
         if record.source.null_filled:
             for field in fields.keys() & _WITHOUT_NULLS:
                 fields[field] = _WITHOUT_NULLS[field](fields[field])
-        if type(fields.get("reference")) is dict:
+        if mark := info.pop(RECORD_KEY, None):
+            fields["tags"] = recorded_tags(mark)
+        elif type(fields.get("reference")) is dict:
             fields["reference"] = bare_reference(fields["reference"])
         for field in ("tools", "info", "tokens"):
             # These names are common, and a column that holds something else under one of them is the user's own.
@@ -188,8 +192,8 @@ class RowReader:
             given["truncated"] = bool(yes_or_no(fields["truncated"]))
         elif fields.get("finish_reason") in ("length", "max_tokens", "model_length"):
             given["truncated"] = True
-        if self.tags is not None:
-            given["tags"] = self.tags
+        if tags := self.tags or fields.get("tags"):
+            given["tags"] = tags
         return Rollout(**given)
 
 

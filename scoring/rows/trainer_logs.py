@@ -32,9 +32,18 @@ def trainer_fields(row: dict[str, Any], fields: Fields, source: Source) -> Field
         if isinstance(row.get(column), dict) and "reference" not in fields:
             return {"reference": row[column].get("ground_truth", ABSENT)}
     if "advantage" in row and "step" in row:
-        # TRL names a column after each reward function, which may well be `answer` or `correct`.
-        return {field: ABSENT for field in ("reference", "label") if isinstance(fields.get(field), float)}
+        return _trl(row, fields)
     return {}
+
+
+def _trl(row: dict[str, Any], fields: Fields) -> Fields:
+    # TRL names a column after each reward function, which may well be `answer`, `correct` or `tokens`.
+    found = {field: ABSENT for field in ("reference", "label") if isinstance(fields.get(field), float)}
+    for column in row:
+        name, _, field = column.rpartition(".")
+        if field in ("tokens", "truncated") and f"{name}.status" in row:  # `for_trl` logged these
+            found[field] = row[column]
+    return found
 
 
 def _verl(row: dict[str, Any]) -> Fields:

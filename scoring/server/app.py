@@ -45,7 +45,7 @@ def create_app(
 ) -> FastAPI:
     # No /docs page, because it loads its scripts from another host.
     app = FastAPI(title="rewardlab", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
-    metrics, description = Metrics(), Description.of(reward, limits)
+    metrics, description = Metrics(reward), Description.of(reward, limits)
     adapter = None if reward.needs_group else for_openrlhf(reward, **openrlhf)
     app.add_middleware(Admission, token=token, limits=limits, metrics=metrics)
 
@@ -53,7 +53,7 @@ def create_app(
 
     async def scored(rollouts: Sequence[Rollout], http: Request) -> list[Score]:
         scores = await scorer(rollouts, http)
-        metrics.count(scores)
+        metrics.count(rollouts, scores)
         return scores
 
     def check_count(count: int) -> None:
@@ -82,7 +82,7 @@ def create_app(
         check_count(len(request.query))
         try:
             rollouts = adapter.rollouts(request.query, request.prompts, request.labels)
-            return _json(adapter.reply(rollouts, adapter.watch(await scored(rollouts, http))))
+            return _json(adapter.reply(rollouts, adapter.observe(rollouts, await scored(rollouts, http))))
         except ValueError as error:
             raise HTTPException(422, str(error)) from None
         except TooManyFailures as error:

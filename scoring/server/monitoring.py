@@ -4,15 +4,19 @@ from collections import Counter as Tally
 from collections.abc import Sequence
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Summary, generate_latest
 
+from rewardlab.rewards import Reward, Rollout
+from rewardlab.rewards.adapters.metrics import Figures, part_values
 from rewardlab.rewards.score import Score, Status, total_usage
 
 _SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 180)
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, reward: Reward) -> None:
+        self._figures = Figures(reward)
+        self._parts = set(self._figures.parts)
         own = self._registry = CollectorRegistry()
         self.requests = Counter("rewardlab_requests", "Scoring requests answered.", ["route", "code"], registry=own)
         self.seconds = Histogram("rewardlab_request_seconds", "Time to answer.", buckets=_SECONDS, registry=own)
@@ -21,10 +25,18 @@ class Metrics:
         self._calls = Counter("rewardlab_judge_calls", "Requests that a judge answered.", registry=own)
         self._tokens = Counter("rewardlab_judge_tokens", "A judge's tokens.", ["direction"], registry=own)
         self._cost = Counter("rewardlab_judge_cost_dollars", "A judge's cost, where it is known.", registry=own)
+        self._values = Summary("rewardlab_reward", "Values; the total has no part.", ["domain", "part"], registry=own)
+        self._routed = Counter("rewardlab_domain_rollouts", "Rollouts by route.", ["domain", "status"], registry=own)
         for status in get_args(Status):
             self._rollouts.labels(status)
 
-    def count(self, scores: Sequence[Score]) -> None:
+    def count(self, rollouts: Sequence[Rollout], scores: Sequence[Score]) -> None:
+        for rollout, score in zip(rollouts, scores, strict=True):
+            if domain := self._figures.route_of(rollout) or "":
+                self._routed.labels(domain, score.status).inc()
+            for part, value in (part_values(score) | {"": score.value}).items():
+                if value is not None and (not part or part in self._parts):
+                    self._values.labels(domain, part).observe(value)
         for status, count in Tally(score.status for score in scores).items():
             self._rollouts.labels(status).inc(count)
         if usage := total_usage(scores):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from rewardlab.rewards.adapters.metrics import part_values
+from rewardlab.rewards.adapters.metrics import Figures
 from rewardlab.rewards.rollout import Rollout, group_positions
 from rewardlab.rewards.score import Score
 
@@ -18,9 +18,11 @@ class Outcome(NamedTuple):
     parts: dict[str, float]
 
 
-def whole_batch(rollouts: Sequence[Rollout], scores: Sequence[Score], *, gather: bool) -> list[Outcome]:
+def whole_batch(
+    rollouts: Sequence[Rollout], scores: Sequence[Score], figures: Figures, *, gather: bool
+) -> list[Outcome]:
     """With `gather`, that of all processes: each must then call this at the same point, or all of them wait."""
-    own = [Outcome(r.group, s.value, s.status, part_values(s)) for r, s in zip(rollouts, scores, strict=True)]
+    own = [Outcome(r.group, s.value, s.status, figures.known(r, s)) for r, s in zip(rollouts, scores, strict=True)]
     if not gather:
         return own
     from accelerate.utils import gather_object

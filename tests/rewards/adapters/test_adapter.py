@@ -7,7 +7,7 @@ import pytest
 from rewardlab.rewards import Fallback, GroupRelativeLength, MathAnswer, Rollout, Rubric, Tags, ThinkFormat
 from rewardlab.rewards.adapters import for_areal, for_openrlhf, for_slime, for_swift, for_trl, for_verifiers, for_verl
 from rewardlab.rewards.adapters.bridging.flat_text import messages_by_mask, without_end_tokens
-from rewardlab.rewards.adapters.metrics import fixed_metrics
+from rewardlab.rewards.adapters.metrics import Figures
 
 ADAPTERS = [for_trl, for_verl, for_verifiers, for_openrlhf, for_slime, for_swift, for_areal]
 
@@ -41,7 +41,8 @@ def test_importing_loads_no_trainer():
 
 def test_every_rollout_logs_the_same_keys_and_none_hides_the_trainers_own():
     rubric = Rubric({"score": Fallback(MathAnswer(), MathAnswer()), "format": ThinkFormat()})
-    logs = [fixed_metrics(rubric, rubric(Rollout(completion="4", reference=right))) for right in ("4", "")]
+    rollouts = [Rollout(completion="4", reference=right) for right in ("4", "")]
+    logs = [Figures(rubric).fixed(rollout, rubric(rollout)) for rollout in rollouts]
     assert logs[0].keys() == logs[1].keys() >= {"part/score", "score/judge", "format"}
     assert "score" not in logs[0]
     assert [(log["part/score"], log["failed"]) for log in logs] == [(1, 0), (0, 1)]

@@ -14,14 +14,18 @@ from rewardlab.rewards import (
     GroupRelativeLength,
     MathAnswer,
     ResultContainsReference,
+    Route,
     Rubric,
     ThinkFormat,
+    TokenCost,
     TooManyFailures,
     adapters,
     advantages,
+    reward,
 )
 from rewardlab.rewards.adapters import for_trl
 from rewardlab.scoring import load_reward
+from rewardlab.scoring.rows.reader import read_rows
 
 END = "<|im_end|>"
 QUESTION = [{"role": "user", "content": "Capital of France?"}]
@@ -176,6 +180,40 @@ def test_a_real_step_learns_nothing_from_an_outage(train, spy, seen, kind, formu
     assert run.logs[0]["rewards/rubric/failure_rate"] == 0.25
     assert run.logs[0]["rewards/rubric/said/mean"] == pytest.approx(1 / 3)
     assert [(one.tokens, one.truncated) for one in seen] == [(2, False), (7, False), (2, False), (8, True)]
+
+
+def test_a_real_run_scores_the_same_again_from_its_record_and_from_trls_own_files(train, tmp_path):
+    from trl import GRPOTrainer
+
+    cut = reward(lambda rollout: -float(rollout.truncated))
+    paid = Rubric({"tokens": TokenCost(per_token=0.1), "cut": cut, "short": GroupRelativeLength()})
+    script = [["1" + END, "one or" + END, "0" + END, "4 and so"] for _ in range(4)]
+    rows = [{"prompt": f"{n} + 2?", "answer": "4"} for n in range(4)]
+    config = {"log_completions": True, "max_steps": 2, "gradient_accumulation_steps": 2, "steps_per_generation": 1}
+    train(GRPOTrainer, for_trl(paid, record=tmp_path / "record"), script=script, rows=rows, config=config)
+    saved = list(read_rows(tmp_path / "record"))
+    values = [row.data["rewardlab"]["value"] for row in saved]
+    assert len({row.group for row in saved}) == 4
+    assert len(set(values)) == 3
+    assert [score.value for score in paid.score([row.rollouts[0] for row in saved])] == values
+    (tmp_path / "tasks.json").write_text(json.dumps(rows))
+    own = list(read_rows(tmp_path / "completions", references=tmp_path / "tasks.json"))
+    assert len(own) >= 8
+    again = paid.score([row.rollouts[0] for row in own])
+    assert [score.value for score in again] == pytest.approx([row.data["rubric"] for row in own])
+
+
+def test_each_route_has_its_own_figures_in_the_log():
+    logged = {}
+    routed = Route("task", {"math": Rubric({"sum": MathAnswer()}), "quiz": ExactMatch()}, default=ExactMatch())
+    for_trl(Rubric({"correct": routed}))(
+        completions=["4", "5", "Paris", "Rome"],
+        answer=["4", "4", "Paris", "Oslo"],
+        task=["math", "math", "quiz", "anything else"],
+        log_metric=logged.__setitem__,
+    )
+    names = ("correct", "by_task/math", "by_task/math/correct/sum", "by_task/quiz/correct", "by_task/other")
+    assert [logged[f"rewards/rubric/{name}/mean"] for name in names] == [0.5, 0.5, 0.5, 1, 0]
 
 
 def test_beside_another_function_an_outage_is_not_paid_zero(train, spy):

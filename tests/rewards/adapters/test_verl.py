@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from rewardlab.rewards import MathAnswer, Rubric
+from rewardlab.rewards import ExactMatch, MathAnswer, Route, Rubric
 from rewardlab.rewards.adapters import Unscored, for_verl
 
 
@@ -137,3 +137,12 @@ print(compute_advantage(data, "grpo", norm_adv_by_std_in_grpo=False).batch["adva
     environment = os.environ | {"VERL_USE_EXTERNAL_MODULES": "rewardlab.rewards.adapters.verl_advantages"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert printed.splitlines()[-1] == "[0.0, 0.5, -0.5]"
+
+
+def test_every_rollout_logs_the_keys_of_every_route():
+    function = for_verl(Route("data_source", {"math": Rubric({"sum": MathAnswer()}), "quiz": ExactMatch()}))
+    logs = [function("math", "4", "4"), function("math", "5", "4"), function("quiz", "Paris", "Paris")]
+    assert logs[0].keys() == logs[2].keys()
+    total = {name: sum(log[name] for log in logs) for name in logs[0]}
+    assert total["by_data_source/math/sum/times_share"] / total["by_data_source/math/share"] == 0.5
+    assert total["by_data_source/quiz/times_share"] / total["by_data_source/quiz/share"] == 1

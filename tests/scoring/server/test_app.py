@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from rewardlab.rewards import GroupRelativeLength, MathAnswer, Score, reward
+from rewardlab.rewards import GroupRelativeLength, MathAnswer, Route, Rubric, Score, reward
 from rewardlab.scoring.server import admission
 
 RIGHT = {"completion": r"\boxed{0.5}", "reference": "1/2"}
@@ -29,6 +29,19 @@ def test_a_batch_is_scored_and_counted(served):
     assert [samples["rewardlab_rollouts_total", status] for status in ("scored", "failed")] == [3, 1]
     assert samples["rewardlab_requests_total", "200", "/score"] == 2
     assert samples["rewardlab_requests_in_progress",] == 0
+
+
+def test_metrics_give_each_route_and_part_and_no_label_of_the_requests_own(served):
+    server = served(Rubric({"correct": Route("task", {"math": Rubric({"sum": MathAnswer()})}, default=MathAnswer())}))
+    tasks = [{"info": {"task": "math"}}, {"info": {"task": "math"}, "reference": "2"}, {"info": {"task": "secret"}}]
+    server.ask("/score", [RIGHT | task for task in tasks])
+    page = server.ask("/metrics")[1]
+    families = text_string_to_metric_families(page)
+    samples = {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
+    assert [samples[f"rewardlab_reward_{kind}", "math", "correct/sum"] for kind in ("sum", "count")] == [1, 2]
+    assert samples["rewardlab_reward_sum", "other", ""] == 1
+    assert samples["rewardlab_domain_rollouts_total", "math", "scored"] == 2
+    assert "secret" not in page
 
 
 def test_openapi_describes_the_routes(served):

@@ -1,0 +1,1 @@
+"""Save what a reward saw and paid while a trainer runs."""
