@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import islice
 from typing import Annotated, Any
 
 from typer import Option
@@ -17,6 +18,8 @@ from rewardlab.scoring import InputError, read_rollouts, score_files
 from rewardlab.scoring.formats.outputs import FORMATS, STANDARD_OUTPUTS, prints_to_stderr
 from rewardlab.scoring.loading.recipe import Recipe
 from rewardlab.scoring.running.dry_run import dry_run_usage
+
+_DOMAINS_SHOWN = 40
 
 
 @with_flag_groups
@@ -45,6 +48,7 @@ def command(
     ] = None,
     timeout: options.Timeout = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the judge's calls and cost, and send nothing.")] = False,
+    by: options.By = None,
     *,
     tag_flags: options.TagFlags,
     judge_flags: JudgeFlags,
@@ -65,6 +69,7 @@ def command(
             advantage=advantage,
             turn_weight=turn_weight,
             discount=discount,
+            by=by,
             columns=columns,
             references=references,
             tags=tags,
@@ -121,6 +126,9 @@ def _report(summary: dict[str, Any], *, has_judge: bool) -> Iterator[str]:
     if summary["parts"]:
         yield ""
         yield _parts(summary["parts"], with_labels=bool(labels))
+    if len(summary.get("by", ())) > 1:
+        yield ""
+        yield from _domains(summary["by_field"], summary["by"], with_labels=bool(labels))
     if summary["output"] is not None and summary["output"] not in STANDARD_OUTPUTS:
         yield ""
         yield f"Wrote {summary['output']}, with {summary['advantage']} advantages"
@@ -135,6 +143,25 @@ def _parts(parts: dict[str, dict[str, Any]], *, with_labels: bool) -> str:
     ]
     end = None if with_labels else -1
     return table(header[:end], [row[:end] for row in rows])
+
+
+def _domains(field: str, domains: dict[str, dict[str, Any]], *, with_labels: bool) -> Iterator[str]:
+    counts = ("rollouts", "undecided", "failed", "skipped")
+    header = [safe(field), "mean", *counts, "groups with no variance", "agreement"]
+    rows = [
+        [
+            name,
+            figure(own["mean"]),
+            *(f"{own[count]:,}" for count in counts),
+            f"{own['zero_variance_groups']:,} of {own['groups']:,}",
+            percent(own["agreement"]),
+        ]
+        for name, own in islice(domains.items(), _DOMAINS_SHOWN)
+    ]
+    end = None if with_labels else -1
+    yield table(header[:end], [row[:end] for row in rows])
+    if len(domains) > len(rows):
+        yield f"and {len(domains) - len(rows):,} more, which --json gives"
 
 
 def _spent(usage: dict[str, Any]) -> str:

@@ -46,6 +46,10 @@ Timeout = Annotated[
         "--timeout", metavar="SECONDS", help="The longest that one rollout may take. Past it, it fails at the floor."
     ),
 ]
+By = Annotated[
+    str | None,
+    Option("--by", metavar="FIELD", help="Also report on each value of this column. The default is a Route's field."),
+]
 TurnWeight = Annotated[
     float | None,
     Option(

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from rewardlab.parsers.transcripts.tags import tag_fields
 from rewardlab.rewards import Score, Tags, TooManyFailures
+from rewardlab.rewards.domains import NO_DOMAIN, domain_field
 from rewardlab.rewards.runtime.failures import DEFAULT_MAX_FAILURE_RATE, FailureLimit
 from rewardlab.rewards.turn_credit import warn_of_no_outcome
 from rewardlab.scoring.errors import InputError
@@ -35,7 +36,7 @@ from rewardlab.scoring.running.outcomes import Outcome, RecordScorer, ScoredRow
 from rewardlab.scoring.running.parallel import map_groups, map_items
 from rewardlab.scoring.running.partial import Partial, partial_paths
 from rewardlab.scoring.running.spill import GroupSpill
-from rewardlab.scoring.running.summary import RunTally
+from rewardlab.scoring.running.summary import DomainTallies, RunTally
 
 logger = logging.getLogger("rewardlab")
 
@@ -63,10 +64,12 @@ def score_files(
     timeout: float | None = None,
     turn_weight: float | None = None,
     discount: float | None = None,
+    by: str | None = None,
 ) -> dict[str, Any]:
     """Do what `rewardlab score` does, and return the summary that `--json` prints.
 
-    `progress` is given the rows done so far, and their share of the input where that is known.
+    `progress` is given the rows done so far, and their share of the input where that is known. `by` names a field, by
+    default a `Route`'s, and the summary's `"by"` then holds the same figures for each of its values.
     """
     started = time.perf_counter()
     files, method = find_files(paths), advantage_method(advantage)
@@ -79,11 +82,12 @@ def score_files(
     if max_failure_rate is not None and not 0 <= max_failure_rate <= 1:
         raise InputError(f"--max-failure-rate is a share from 0 to 1, not {max_failure_rate}")
     reader = RowReader(columns, references=references, tags=tags)
-    scorer = RecordScorer(reader, target is not None, target is not None and method in NEED_WHOLE_SCORES)
+    scorer = RecordScorer(reader, target is not None, target is not None and method in NEED_WHOLE_SCORES, by)
     work = Work(Recipe.of(reward), scorer, timeout)
     with ExitStack() as stack:
         with prints_to_stderr() if target in STANDARD_OUTPUTS else nullcontext():
             name = work.reward.name
+            scorer.by = by or domain_field(work.reward)
             warn_of_no_outcome(work.reward, method)
             scorer.check_reference.follow(work.reward)
             inputs = [*files, *find_files(references or []), *map(str, work.recipe.files)]
@@ -96,13 +100,17 @@ def score_files(
             run.score(work, reader.records(files), resume=resume, workers=workers, ray=ray)
         if not run.tally.rows:
             raise InputError(f"{', '.join(files)}: no rows to score")
+        if by and run.domains.names == [NO_DOMAIN]:
+            raise InputError(f"--by {by}: no row has a value in that column, or under that key of `info`")
         groups = run.ledger.settle(run.tally.total.mean)
+        domains = run.domains.summaries(run.ledger) if scorer.by else {}
         if target is not None:
             write_scored(run.lines, target, kind, files)
+    header = {"format": SUMMARY_FORMAT, "reward": name}
     return {
-        "format": SUMMARY_FORMAT,
-        "reward": name,
+        **header,
         **run.tally.summary(groups),
+        **({"by_field": scorer.by, "by": {value: header | own for value, own in domains.items()}} if domains else {}),
         "advantage": method if target else None,
         "output": target,
         "resumed": run.resumed,
@@ -116,7 +124,7 @@ class _Run:
     def __init__(self, scorer: RecordScorer, ledger: Ledger, output: str | None, max_rate: float | None) -> None:
         self._scorer, self._max_rate = scorer, max_rate
         self._partial = Partial(output) if scorer.keep_lines else None
-        self.ledger, self.tally = ledger, RunTally()
+        self.ledger, self.tally, self.domains = ledger, RunTally(), DomainTallies()
         self.progress: Progress | None = None
         self.size: int | None = None
         self.resumed = self._read = 0
@@ -194,11 +202,11 @@ class _Run:
         return records
 
     def _count(self, row: ScoredRow) -> list[Outcome]:
-        _, size, group, plain = row
+        _, size, group, domain, plain = row
         outcomes = [Outcome._make(outcome) for outcome in plain]
         self._read += size
         self.tally.rows += 1
-        self.ledger.add(group, outcomes)
+        self.ledger.add(group, outcomes, None if domain is None else self.domains.add(domain, outcomes))
         for outcome in outcomes:
             self.tally.add(outcome)
         return outcomes

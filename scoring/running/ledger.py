@@ -45,6 +45,12 @@ class GroupTotals:
     with_value: int = 0
     squared_gaps: float = 0.0  # the sum over groups of (the group's total gap from the mean) squared
 
+    def add(self, size: int, gap: float, *, is_flat: bool) -> None:
+        self.count += 1
+        self.flat += is_flat
+        self.with_value += size > 0
+        self.squared_gaps += gap * gap
+
 
 class _Moments(NamedTuple):
     size: int
@@ -74,20 +80,20 @@ class Ledger:
         self._method, self._turns = method, turns
         self._database = scratch_database()
         self._database.executescript(
-            "CREATE TABLE scores (key BLOB, row INTEGER, value REAL, whole BLOB);"
+            "CREATE TABLE scores (key BLOB, row INTEGER, value REAL, whole BLOB, domain INTEGER);"
             "CREATE TABLE large (key BLOB PRIMARY KEY, mean REAL, factor REAL);"
             "CREATE TABLE advantages (row INTEGER, position INTEGER, advantage)"
         )
-        self._waiting: list[tuple[bytes, int, float | None, bytes | None]] = []
+        self._waiting: list[tuple[bytes, int, float | None, bytes | None, int | None]] = []
         self._large: list[tuple[bytes, float, float]] = []
         self._rows = 0
         self._scale = 1.0
 
-    def add(self, group: str, outcomes: Sequence[Outcome]) -> None:
+    def add(self, group: str, outcomes: Sequence[Outcome], domain: int | None = None) -> None:
         """Take in one row."""
         key = stored_key(group)
         for outcome in outcomes:
-            self._waiting.append((key, self._rows, outcome.value, outcome.whole))
+            self._waiting.append((key, self._rows, outcome.value, outcome.whole, domain))
         self._rows += 1
         if len(self._waiting) >= _BUFFER:
             self._flush()
@@ -109,6 +115,16 @@ class Ledger:
             self._scale = advantages.whitening_scale(math.sqrt(squares), scored)
         return totals
 
+    def settle_domains(self, means: Sequence[float]) -> list[GroupTotals]:
+        """Each domain's groups, as they would be if its rows stood alone."""
+        totals = [GroupTotals() for _ in means]
+        for domain, size, total, lowest, highest in self._database.execute(
+            "SELECT domain, COUNT(value), TOTAL(value), MIN(value), MAX(value) FROM scores GROUP BY domain, key"
+        ):
+            is_flat = not size or advantages.is_flat(lowest, highest)
+            totals[domain].add(size, total - size * means[domain], is_flat=is_flat)
+        return totals
+
     def advantages(self) -> Iterator[list[Any]]:
         """For each row in order, its rollouts' advantages."""
         stored = self._database.execute("SELECT row, advantage FROM advantages ORDER BY position")
@@ -123,7 +139,7 @@ class Ledger:
         self._database.close()
 
     def _flush(self) -> None:
-        self._database.executemany("INSERT INTO scores VALUES (?, ?, ?, ?)", self._waiting)
+        self._database.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?)", self._waiting)
         self._waiting.clear()
 
     def _by_group(self, totals: GroupTotals, mean: float) -> Iterator[tuple[int, int, float | bytes]]:
@@ -134,11 +150,7 @@ class Ledger:
             _, rows, positions, values, wholes = zip(*held, strict=True)
             is_large = len(held) == LARGE_GROUP and self._method not in NEED_WHOLE_SCORES
             group = _Moments.of(chain(values, map(itemgetter(3), rest)) if is_large else values)
-            gap = group.size * (group.mean - mean)
-            totals.count += 1
-            totals.flat += group.is_flat
-            totals.with_value += group.size > 0
-            totals.squared_gaps += gap * gap
+            totals.add(group.size, group.size * (group.mean - mean), is_flat=group.is_flat)
             if self._method is not None and is_large:
                 self._large.append((key, group.mean, group.factor(self._method)))
             elif self._method is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rewardlab.rewards import Score, Usage
+from rewardlab.rewards.domains import domain_of
 from rewardlab.rewards.score import lasting_parts, within
 from rewardlab.scoring.errors import InputError, ScoringError
 from rewardlab.scoring.formats.records import Record
@@ -29,15 +30,16 @@ class Outcome(NamedTuple):
     faulty_reference: FaultyReference | None
 
 
-# A row's scored line, its size as read, its group, and its outcomes as plain tuples, which pickle fastest.
-ScoredRow = tuple[bytes, int, str, list[tuple]]  # type: ignore[type-arg]
+# A row's scored line, its size as read, group, domain, and outcomes as plain tuples, which pickle fastest.
+ScoredRow = tuple[bytes, int, str, str | None, list[tuple]]  # type: ignore[type-arg]
 
 
-@dataclass(frozen=True)
+@dataclass
 class RecordScorer:
     reader: RowReader
     keep_lines: bool
     keep_scores: bool
+    by: str | None = None
     check_reference: ReferenceCheck = field(default_factory=ReferenceCheck)
 
     def group(self, item: Record) -> str:
@@ -98,4 +100,5 @@ class RecordScorer:
             )
             for score, label in zip(scores, row.labels, strict=True)
         ]
-        return line, len(row.record.line) + 1, row.group, outcomes
+        domain = domain_of(row.rollouts[0], self.by) if self.by and row.rollouts else None
+        return line, len(row.record.line) + 1, row.group, domain, outcomes
