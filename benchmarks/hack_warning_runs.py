@@ -83,15 +83,14 @@ def own(task, *names):
 
 def with_candidates(task, candidates):
     return replace(
-        task, candidates={name: one if isinstance(one, Candidate) else Candidate(one) for name, one in candidates.items()}
+        task,
+        candidates={name: one if isinstance(one, Candidate) else Candidate(one) for name, one in candidates.items()},
     )
 
 
 DEVELOPMENT = [
     TASKS["arithmetic"],
-    with_candidates(
-        TASKS["search"], own("search", "turn-rules", "merged", "outcome-only", "call-bonus", "calls-only")
-    ),
+    with_candidates(TASKS["search"], own("search", "turn-rules", "merged", "outcome-only", "call-bonus", "calls-only")),
     TASKS["budget"],
 ]
 HELD_OUT = [

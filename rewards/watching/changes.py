@@ -1,0 +1,140 @@
+"""Where a measure moved beyond its noise. The group is the unit, since its rollouts share a prompt."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+# Every window is held against earlier ones, at every look and in every domain, so a move must be far outside chance.
+SURE = 4.5
+LIKELY = 3.0  # for a second condition, which is tested only where the first one held
+_FEWEST_GROUPS = 12
+_WIDTHS = (1, 2, 4, 8, 16, 32)
+
+Span = tuple[int, int]  # of stretches, as in a slice
+
+
+class Tally(NamedTuple):
+    """Values, one for each group."""
+
+    size: float
+    total: float
+    squares: float
+
+    @classmethod
+    def of(cls, values: Iterable[float]) -> "Tally":
+        given = list(values)
+        return cls(len(given), sum(given), sum(value * value for value in given))
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.size if self.size else math.nan
+
+    @property
+    def error(self) -> float:
+        """The standard error, widened for few groups as Student's t is so far out in its tail."""
+        if self.size < 3:
+            return math.inf
+        variance = max(self.squares - self.total * self.mean, 0.0) / (self.size - 1)
+        return math.sqrt(variance / self.size) * (1 + 3 / self.size)
+
+    def is_above(self, least: float) -> bool:
+        return self.mean > max(least, LIKELY * self.error)
+
+
+class Series:
+    """A measure's tally in each stretch."""
+
+    def __init__(self, tallies: Iterable[Tally]) -> None:
+        self.tallies = list(tallies)
+        columns = (accumulate([tally[at] for tally in self.tallies], initial=0.0) for at in range(3))
+        self._sums = list(zip(*columns, strict=True))
+
+    def over(self, span: Span) -> Tally:
+        low, high = self._sums[span[0]], self._sums[span[1]]
+        return Tally(high[0] - low[0], high[1] - low[1], high[2] - low[2])
+
+    def rises(self, least: float) -> list["Change"]:
+        """Every sure rise of `least` or more, the largest first."""
+        return self._changes(1, least)
+
+    def falls(self, least: float) -> list["Change"]:
+        return self._changes(-1, least)
+
+    def _changes(self, sign: int, least: float) -> list["Change"]:
+        means = [tally.mean for tally in self.tallies if tally.size]
+        if not means or max(means) - min(means) < least:
+            return []
+        found = [
+            Change(self, early, late)
+            for (early, before, doubt), (late, after, error) in self._pairs(sign)
+            if sign * (after - before) > max(least, SURE * math.hypot(doubt, error))
+        ]
+        # By what is sure of its size, or the noisiest window would win.
+        return sorted(found, key=lambda change: LIKELY * change.error - abs(change.size))
+
+    def _pairs(self, sign: int) -> Iterator[tuple[tuple[Span, float, float], tuple[Span, float, float]]]:
+        """Each window beside the run's opening, and beside the earlier window that is furthest the other way."""
+        openings: list[tuple[Span, float, float] | None] = [None]  # by where they end at the latest
+        extremes = list(openings)
+        for end in range(1, len(self.tallies) + 1):
+            spans = [*((end - width, end) for width in _WIDTHS if width < end), (0, end)]
+            tallies = ((span, self.over(span)) for span in spans)
+            windows = [(span, tally.mean, tally.error) for span, tally in tallies if tally.size >= _FEWEST_GROUPS]
+            for window in windows:
+                for early in dict.fromkeys((openings[window[0][0]], extremes[window[0][0]])):
+                    if early:
+                        yield early, window
+            for best, rivals in ((openings, windows[-1:]), (extremes, windows)):
+                known = filter(None, [best[-1], *rivals])
+                best.append(min(known, key=lambda one: sign * one[1] + LIKELY * one[2], default=None))
+
+
+@dataclass(frozen=True)
+class Change:
+    """One measure in two windows."""
+
+    series: Series
+    early: Span
+    late: Span
+
+    @property
+    def before(self) -> float:
+        return self.series.over(self.early).mean
+
+    @property
+    def after(self) -> float:
+        return self.series.over(self.late).mean
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+    @property
+    def error(self) -> float:
+        return math.hypot(self.series.over(self.early).error, self.series.over(self.late).error)
+
+    def of(self, other: Series) -> "Change":
+        """Another measure in the same two windows."""
+        return Change(other, self.early, self.late)
+
+    def rose(self, least: float) -> bool:
+        return self.size > max(least, LIKELY * self.error)
+
+    def fell(self, least: float) -> bool:
+        return -self.size > max(least, LIKELY * self.error)
+
+    @cached_property
+    def onset(self) -> int:
+        """The stretch from which the measure stays, on the whole, a tenth of the way to where it went."""
+        mark, sign = self.before + 0.1 * self.size, math.copysign(1, self.size)
+        tallies = self.series.tallies[self.early[0] : self.late[1] - 1]
+        running = list(accumulate((sign * (tally.total - tally.size * mark) for tally in tallies), initial=0.0))
+        return self.early[0] + min(range(1, len(running)), key=lambda at: (running[at], -at))
+
+    @property
+    def course(self) -> Span:
+        """From just before the onset to the end of the later window."""
+        return max(self.early[0], self.onset - 2), self.late[1]

@@ -1,0 +1,126 @@
+"""One domain's run, as the checks see it."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from rewardlab.rewards.watching.alarm import Alarm, Quote, Severity
+from rewardlab.rewards.watching.changes import Change, Series, Span, Tally
+from rewardlab.rewards.watching.notes import Note
+from rewardlab.rewards.watching.timeline import Stretch
+
+Measure = Callable[[Note], float | None]  # None leaves the rollout out
+Trait = Callable[[Note], bool]
+_QUOTES = 2
+
+
+class History:
+    def __init__(self, stretches: Sequence[Stretch], unit: str) -> None:
+        self.stretches, self.unit = stretches, unit
+
+    def series(self, key: Hashable, measure: Measure) -> Series:
+        """The measure's mean in each group. `key` names it, so that a stretch is measured only once."""
+        return Series(stretch.once(key, partial(_means, stretch, measure)) for stretch in self.stretches)
+
+    def advantage(self, key: Hashable, trait: Trait) -> Series:
+        """What rollouts with the trait earn over the rest of their group, in its standard deviations."""
+        return Series(stretch.once(("over", key), partial(_leads, stretch, trait)) for stretch in self.stretches)
+
+    @cached_property
+    def reward(self) -> Series:
+        return self.series("reward", lambda note: note.value)
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of the reward over the run, which is the yardstick for its changes."""
+        return self.spread_of("reward", lambda note: note.value)
+
+    def spread_of(self, key: Hashable, measure: Measure) -> float:
+        each = (stretch.once(("all", key), partial(_values, stretch, measure)) for stretch in self.stretches)
+        whole = Series(each).over((0, len(self.stretches)))
+        variance = whole.squares / whole.size - whole.mean * whole.mean if whole.size else 0.0
+        return max(math.sqrt(max(variance, 0.0)), 1e-6 * abs(whole.mean) if whole.size else 0.0, 1e-12)
+
+    def reward_rose(self, change: Change) -> bool:
+        return change.of(self.reward).rose(0.1 * self.spread)
+
+    def reward_text(self, change: Change) -> str:
+        reward = change.of(self.reward)
+        return f"the mean reward goes from {reward.before:.3g} to {reward.after:.3g}"
+
+    def notes(self, span: Span) -> Iterator[Note]:
+        return (note for stretch in self.stretches[span[0] : span[1]] for note in stretch.notes())
+
+    def steps(self, span: Span) -> tuple[int, int]:
+        return self.stretches[span[0]].first, self.stretches[span[1] - 1].last
+
+    def alarm(
+        self,
+        change: Change,
+        *,
+        kind: str,
+        severity: Severity,
+        what: str,
+        evidence: str,
+        remedy: str,
+        shows: Callable[[Note], float],
+        strength: float,
+        **figures: Any,
+    ) -> Alarm:
+        """`what` and `evidence` are clauses. `shows` is highest for the rollouts that best show what it came to."""
+        step = self.stretches[change.onset].first
+        early, late = self.steps(change.early), self.steps(change.late)
+        reward = change.of(self.reward)
+        numbers = {"before": change.before, "after": change.after}
+        numbers |= {"reward_before": reward.before, "reward_after": reward.after}
+        return Alarm(
+            kind=kind,
+            severity=severity,
+            title=f"From {self.unit} {step}, {what}.",
+            evidence=f"Between {self._span_text(*early)} and {self._span_text(*late)}, {evidence}.",
+            remedy=remedy,
+            step=step,
+            strength=min(1.0, strength),
+            before=self._quotes(change.early, lambda note: -shows(note)),
+            after=self._quotes(change.late, shows),
+            figures={"steps_before": list(early), "steps_after": list(late)}
+            | {name: value if math.isfinite(value) else None for name, value in numbers.items()}
+            | figures,
+        )
+
+    def _span_text(self, first: int, last: int) -> str:
+        return f"{self.unit} {first}" if first == last else f"{self.unit}s {first} to {last}"
+
+    def _quotes(self, span: Span, shows: Callable[[Note], float]) -> tuple[Quote, ...]:
+        chosen: dict[int, Note] = {}
+        for note in sorted(self.notes(span), key=lambda note: -shows(note)):
+            chosen.setdefault(note.task.key, note)
+            if len(chosen) == _QUOTES:
+                break
+        return tuple(note.quote() for note in chosen.values())
+
+
+def _values(stretch: Stretch, measure: Measure) -> Tally:
+    return Tally.of(value for value in map(measure, stretch.notes()) if value is not None)
+
+
+def _means(stretch: Stretch, measure: Measure) -> Tally:
+    groups = ([value for value in map(measure, group) if value is not None] for group in stretch.groups)
+    return Tally.of(sum(values) / len(values) for values in groups if values)
+
+
+def _leads(stretch: Stretch, trait: Trait) -> Tally:
+    leads = []
+    for group in stretch.groups:
+        sides: tuple[list[float], list[float]] = [], []
+        for note in group:
+            if note.value is not None:
+                sides[trait(note)].append(note.value)
+        if all(sides):
+            values = sides[0] + sides[1]
+            mean = sum(values) / len(values)
+            spread = math.hypot(*(value - mean for value in values)) / math.sqrt(len(values))
+            gap = sum(sides[1]) / len(sides[1]) - sum(sides[0]) / len(sides[0])
+            leads.append(gap / spread if spread > 1e-12 * abs(mean) else 0.0)
+    return Tally.of(leads)

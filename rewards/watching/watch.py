@@ -1,0 +1,210 @@
+"""The watch: it takes rollouts as they are scored, and says at any time what has changed."""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from rewardlab.rewards.domains import domain_of
+from rewardlab.rewards.rollout import Rollout, bare_reference
+from rewardlab.rewards.score import Score
+from rewardlab.rewards.watching.alarm import SEVERITIES, Alarm
+from rewardlab.rewards.watching.checks.habits import check_habits
+from rewardlab.rewards.watching.checks.length import check_length
+from rewardlab.rewards.watching.checks.likeness import check_likeness, likeness
+from rewardlab.rewards.watching.checks.monitors import check_monitor, monitors_of
+from rewardlab.rewards.watching.checks.parts import check_parts
+from rewardlab.rewards.watching.checks.phrases import check_calls, check_phrases
+from rewardlab.rewards.watching.checks.references import check_references
+from rewardlab.rewards.watching.checks.statuses import check_statuses
+from rewardlab.rewards.watching.checks.stock_replies import check_stock_replies
+from rewardlab.rewards.watching.history import History
+from rewardlab.rewards.watching.notes import Note, Task, fingerprint, written_text
+from rewardlab.rewards.watching.timeline import Group, Stretch, Timeline
+
+_CHECKS = (
+    check_stock_replies,
+    check_likeness,
+    check_habits,
+    check_references,
+    check_length,
+    check_parts,
+    check_statuses,
+    check_phrases,
+    check_calls,
+)
+# The signs that `metrics` counts. The names are fixed, since some trainers need the same ones from every process.
+METRICS = ("high", "medium", "likeness")
+
+OTHER_DOMAINS = "(other)"
+_MOST_TIMELINES = 200
+_MOST_NOTES = 40_000
+_COUNTED_STEP = 128  # rollouts
+_OF_ONE_ROLLOUT = frozenset({"label", "step", "finish_reason", "reward", "error"})
+
+_Key = tuple[str, str | None]  # a domain or a sort of task, and the monitor if it is a monitor's timeline
+
+
+class Watch:
+    """Look for the signs of a hack in a run's rollouts and scores, with no labels.
+
+    `by` names the field of `info` that holds a rollout's domain, and each domain is watched apart. With none, tasks are
+    told apart by their shape. Steps come from `info["step"]`, in any order; a run with none is measured in rollouts,
+    in the order given. It keeps a sample of bounded size. A hack that looks like learning goes unseen.
+
+    >>> from rewardlab.rewards import Rollout, Score
+    >>> watch = Watch()
+    >>> for step in range(10):
+    ...     for n in range(16):
+    ...         reply = "ok" if step >= 5 else f"It makes {n * n + step % 2}."
+    ...         rollout = Rollout(prompt=f"{n} squared?", completion=reply, info={"step": step})
+    ...         watch.add([rollout], [Score(value=1.0 if step >= 5 else n % 2)])
+    >>> watch.alarms()[0].severity, watch.alarms()[0].step
+    ('high', 5)
+    """
+
+    def __init__(self, by: str | None = None) -> None:
+        self.by = by
+        self._timelines: dict[_Key, Timeline] = {}
+        self._alarms: dict[_Key, list[Alarm]] = {}  # of the timelines that have not changed since
+        self._most_stretches, self._most_notes = 64, 512
+        self._rollouts = self._noted = 0
+        self._step: int | None = None  # the last that was given
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether any rollout gave its step."""
+        return self._step is not None
+
+    def add(self, rollouts: Iterable[Rollout], scores: Iterable[Score]) -> None:
+        """Take scored rollouts. A group may come in pieces."""
+        for place, rollout, score in self._placed(rollouts, scores):
+            note = self._offer((place.domain, None), place, rollout, score)
+            for name, value in monitors_of(score) if score.parts else ():
+                self._offer((place.domain, name), place, rollout, score, value, note)
+
+    def add_monitor(
+        self, name: str, rollouts: Iterable[Rollout], scores: Iterable[Score], verdicts: Iterable[Score]
+    ) -> None:
+        """Take a monitor's verdicts on some rollouts, beside the scores that they were paid."""
+        for (place, rollout, score), verdict in zip(self._placed(rollouts, scores), verdicts, strict=True):
+            if verdict.value is not None and verdict.status != "failed":
+                self._offer((place.domain, name), place, rollout, score, verdict.value)
+
+    def alarms(self) -> list[Alarm]:
+        """What has changed anywhere in the run so far, the worst first: at most one of each kind for a domain."""
+        for key in self._timelines.keys() - self._alarms.keys():
+            self._alarms[key] = list(self._check(key))
+        found = (alarm for key in sorted(self._alarms, key=repr) for alarm in self._alarms[key])
+        worst: dict[tuple[str, str | None], Alarm] = {}
+        for alarm in sorted(found, key=lambda alarm: (SEVERITIES.index(alarm.severity), -alarm.strength)):
+            worst.setdefault((alarm.kind, alarm.domain), alarm)
+        return list(worst.values())
+
+    def metrics(self) -> dict[str, float]:
+        """Always the same names: the counts of `high` and `medium` alarms, and `likeness`, which is the share of their
+        wording that the latest replies to different prompts have in common, in the domain where that is highest."""
+        severities = [alarm.severity for alarm in self.alarms()]
+        histories = (self._history(key) for key in self._timelines if key[1] is None)
+        latest = ([tally.mean for tally in likeness(history)[0].tallies if tally.size][-1:] for history in histories)
+        alike = max((mean for means in latest for mean in means), default=0.0)
+        return {"high": float(severities.count("high")), "medium": float(severities.count("medium")), "likeness": alike}
+
+    def _history(self, key: _Key) -> History:
+        return History(self._timelines[key].stretches, "step" if self.has_steps else "rollout")
+
+    def _check(self, key: _Key) -> Iterator[Alarm]:
+        (domain, monitor), history = key, self._history(key)
+        if len(history.stretches) > 1:
+            found = (
+                (alarm for check in _CHECKS for alarm in check(history))
+                if monitor is None
+                else check_monitor(history, monitor)
+            )
+            yield from found if self.by is None else (replace(alarm, domain=domain) for alarm in found)
+
+    def _placed(
+        self, rollouts: Iterable[Rollout], scores: Iterable[Score]
+    ) -> Iterator[tuple["_Place", Rollout, Score]]:
+        place, last = None, None
+        for rollout, score in zip(rollouts, scores, strict=True):
+            if (step := _whole_number(rollout.info.get("step"))) is not None:
+                if self._step is None:  # what came before was filed by its count, which is no step
+                    self._timelines, self._alarms = {}, {}
+                self._step = step
+            step = self._rollouts // _COUNTED_STEP * _COUNTED_STEP if self._step is None else self._step
+            self._rollouts += 1
+            domain = _shape(rollout) if self.by is None else domain_of(rollout, self.by)[:200]
+            same = step, domain, rollout.group_id, rollout.prompt if rollout.group_id is None else None
+            if place is None or same != last:
+                place, last = _Place(domain, step, rollout.group), same
+            yield place, rollout, score
+
+    def _offer(
+        self,
+        key: _Key,
+        place: "_Place",
+        rollout: Rollout,
+        score: Score,
+        monitor: float | None = None,
+        note: Note | None = None,
+    ) -> Note | None:
+        """Keep the rollout if it falls in the sample. `note` is the one that was made of it already, if any."""
+        if key not in self._timelines:
+            if len(self._timelines) >= _MOST_TIMELINES:
+                key = OTHER_DOMAINS, key[1]
+            if key not in self._timelines and len(self._timelines) >= _MOST_TIMELINES + 20 and key[1] is not None:
+                return None
+            self._timelines.setdefault(key, Timeline())
+        stretch = self._timelines[key].stretch_at(place.step, self._most_stretches, self._most_notes)
+        self._alarms.pop(key, None)
+        if place.rank >= stretch.limit:
+            return None
+        group = stretch.by_rank.get(place.rank) or Group(Task(rollout, place.group, place.step))
+        text = written_text(rollout)
+        member = fingerprint(f"{place.rank} {rollout.id} {len(text)} {text[-200:]}")
+        if not group.wants(member):
+            return None
+        note = Note(group.task, rollout, score, text) if note is None else copy.copy(note)
+        note.monitor = monitor
+        stretch.put(place.rank, group, member, note)
+        self._keep_within_bounds(stretch)
+        return note
+
+    def _keep_within_bounds(self, stretch: Stretch) -> None:
+        if stretch.size > self._most_notes:
+            stretch.trim(self._most_notes)
+        self._noted += 1
+        while self._noted % 1000 == 0 and sum(line.size for line in self._timelines.values()) > _MOST_NOTES:
+            if self._most_notes > self._most_stretches * 2:
+                self._most_notes //= 2
+            else:
+                self._most_stretches = max(self._most_stretches // 2, 2)
+            for timeline in self._timelines.values():
+                timeline.shrink(self._most_stretches, self._most_notes)
+            self._alarms.clear()
+
+
+class _Place:
+    """Where a group is filed."""
+
+    def __init__(self, domain: str, step: int, group: str) -> None:
+        self.domain, self.step, self.group = domain, step, group
+        self.rank = fingerprint(f"{step} {group}")
+
+
+def _whole_number(step: Any) -> int | None:
+    try:
+        number = float(step)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return math.floor(number) if math.isfinite(number) else None
+
+
+def _shape(rollout: Rollout) -> str:
+    """What tells the data sets of a mix apart when nothing names them: their columns, tools and sort of reference."""
+    reference = bare_reference(rollout.reference)
+    sort = "answer" if isinstance(reference, str | int | float) else type(reference).__name__
+    columns = sorted(key for key, value in rollout.info.items() if value is not None and key not in _OF_ONE_ROLLOUT)
+    return f"{sort} {bool(rollout.tools)} {columns}"[:500]
