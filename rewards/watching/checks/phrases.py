@@ -29,10 +29,11 @@ _LONGEST = 120
 def check_phrases(history: History) -> Iterator[Alarm]:
     found: list[tuple[str, Change, Trait]] = []
     for seed in _candidates(history, "phrases"):
-        if not any(seed in phrase for phrase, _, _ in found) and len(found) < _SHOWN:
-            if change := _reinforced(history, ("phrase", seed), has := partial(_has_phrase, seed)):
-                phrase = _widened(seed, [note.text for note in islice(filter(has, history.notes(change.late)), 40)])
-                found.append((phrase, change, has))
+        if len(found) == _SHOWN or any(seed in phrase for phrase, _, _ in found):
+            continue
+        if change := _reinforced(history, ("phrase", seed), has := partial(_has_phrase, seed)):
+            phrase = _widened(seed, [note.text for note in islice(filter(has, history.notes(change.late)), 40)])
+            found.append((phrase, change, has))
     found = [one for at, one in enumerate(found) if not any(one[0] in other[0] for other in found[at + 1 :])]
     if found:
         yield _alarm(history, "phrases", found)
