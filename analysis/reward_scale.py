@@ -3,27 +3,44 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rewardlab.rewards import Reward, Rubric
-from rewardlab.rewards.rollout import group_positions
+from rewardlab.analysis.intervals import Floats
+from rewardlab.rewards import Reward, Rollout, Route, Rubric
+
+MATERIAL = 0.04  # of the scale: a smaller change, such as a few tokens' cost, is no gain or loss
 
 
 def reward_scale(
-    values: Sequence[float], labels: Sequence[bool | None], groups: Sequence[str], reward: Reward | None
+    values: Floats, labels: Floats, groups: NDArray[np.intp], reward: Reward | None, rollouts: Sequence[Rollout]
 ) -> float:
-    """What being right earns; else the reward's declared range; else a wide group's spread; else the range seen."""
-    right, wrong = ([v for v, label in zip(values, labels, strict=True) if label is kind] for kind in (True, False))
-    spread = max(values, default=0.0) - min(values, default=0.0)
-    if right and wrong and (gap := sum(right) / len(right) - sum(wrong) / len(wrong)) > spread / 4:
+    """What being right earns; else the reward's declared range; else a wide group's spread; else the range seen.
+
+    A missing value or label is NaN. `rollouts` are a few of those scored, to show which route they take.
+    """
+    known = ~np.isnan(values)
+    values, labels, groups = values[known], labels[known], groups[known]
+    right, wrong = values[labels == 1], values[labels == 0]
+    spread = float(np.ptp(values)) if len(values) else 0.0
+    if len(right) and len(wrong) and (gap := float(right.mean() - wrong.mean())) > spread / 4:
         return gap
-    if declared := _declared_range(reward):
+    if declared := _declared_range(reward, rollouts):
         return declared
-    spreads = [max(each) - min(each) for group in group_positions(groups) if (each := [values[at] for at in group])]
-    return float(np.quantile([each for each in spreads if each] or [spread or 1.0], 0.75))
+    highs, lows = np.full((2, groups.max(initial=0) + 1), np.nan)
+    np.fmax.at(highs, groups, values)
+    np.fmin.at(lows, groups, values)
+    spreads = (highs - lows)[highs > lows]
+    return float(np.quantile(spreads, 0.75)) if len(spreads) else spread or 1.0
 
 
-def _declared_range(reward: Reward | None) -> float:
+def route_for(route: Route, rollout: Rollout) -> Reward | None:
+    return route.routes.get(str(rollout.info.get(route.by)), route.default)
+
+
+def _declared_range(reward: Reward | None, rollouts: Sequence[Rollout]) -> float:
     if isinstance(reward, Rubric):
         part, weight = max(reward.parts.values(), key=lambda pair: abs(pair[1]))
-        return abs(weight) * _declared_range(part)
+        return abs(weight) * _declared_range(part, rollouts)
+    if isinstance(reward, Route) and len(taken := {id(p): p for p in (route_for(reward, r) for r in rollouts)}) == 1:
+        return _declared_range(taken.popitem()[1], rollouts)
     return 0.0 if reward is None or reward.floor is None or reward.ceiling is None else reward.ceiling - reward.floor

@@ -1,7 +1,7 @@
-"""Load saved rollouts whole, with their labels and any scores that are already in the file."""
+"""Read saved rollouts with their labels, and with any scores that are already in the file."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +10,12 @@ from pydantic import ValidationError
 from rewardlab.rewards import Rollout, Score
 from rewardlab.scoring import InputError
 from rewardlab.scoring.errors import describe
-from rewardlab.scoring.formats.scored_format import KEY, stored_scores
+from rewardlab.scoring.formats.scored_format import KEY, MARK_COLUMN, stored_scores
 from rewardlab.scoring.rows.cells import as_number
 from rewardlab.scoring.rows.columns import ABSENT, dig, list_columns, plain_name
 from rewardlab.scoring.rows.reader import Row
+
+Entry = tuple[Rollout, bool | None, Score | None]  # a rollout, its label, and its score if it has one yet
 
 
 @dataclass
@@ -23,13 +25,24 @@ class SavedRun:
     scores: list[Score] = field(default_factory=list)  # of the column, if one was named
 
 
-def load_run(rows: Iterable[Row], column: str | None = None) -> SavedRun:
-    run = SavedRun()
+def entries_of(rows: Iterable[Row], column: str | None = None) -> Iterator[Entry]:
     for row in rows:
         if row.rollouts and not row.fault:
-            run.rollouts += row.rollouts
-            run.labels += row.labels
-            run.scores += [] if column is None else _saved_scores(row, column)
+            scores = [None] * len(row.rollouts) if column is None else _saved_scores(row, column)
+            yield from zip(row.rollouts, row.labels, scores, strict=True)
+
+
+def is_scored(row: Row) -> bool:
+    """Whether it comes from a scored file, as `score`, `train` and `record=` write."""
+    return bool(row.data.get(KEY)) or MARK_COLUMN in row.data
+
+
+def load_run(rows: Iterable[Row], column: str | None = None) -> SavedRun:
+    run = SavedRun()
+    for rollout, label, score in entries_of(rows, column):
+        run.rollouts.append(rollout)
+        run.labels.append(label)
+        run.scores += [] if score is None else [score]
     if not run.rollouts:
         raise InputError("the input has no rollouts")
     return run

@@ -1,39 +1,40 @@
 """`rewardlab audit`."""
 
 import json
-import textwrap
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Sequence
+from itertools import chain
+from typing import Annotated
 
 from typer import Exit, Option
 
-from rewardlab.analysis.auditing.findings import SEVERITIES
-from rewardlab.analysis.auditing.report import audit
+from rewardlab.analysis.auditing.auditor import Auditor
+from rewardlab.analysis.auditing.dry_run import plan_audit
+from rewardlab.analysis.auditing.findings import SEVERITIES, Finding, Severity
+from rewardlab.analysis.auditing.following import Follower
+from rewardlab.analysis.auditing.intake import with_scores
+from rewardlab.analysis.auditing.report import Audit
 from rewardlab.analysis.probes.probe import load_probes
-from rewardlab.analysis.saved_runs import load_run
+from rewardlab.analysis.saved_runs import entries_of, is_scored
+from rewardlab.analysis.training_runs import RUN_FIELD, files_to_audit, several_runs, with_runs
+from rewardlab.cli.auditing.follow import follow_run
+from rewardlab.cli.auditing.text import plan_lines, report_lines
 from rewardlab.cli.flags import options
 from rewardlab.cli.flags.groups import with_flag_groups
 from rewardlab.cli.flags.judges import JudgeFlags
 from rewardlab.cli.terminal import (
     counted,
-    figure,
-    group_name,
-    percent,
     results_stream,
     safe,
     show,
     show_json,
-    table,
-    tail,
     tell,
     tracked,
 )
-from rewardlab.scoring import InputError, score_rollouts
+from rewardlab.scoring import InputError
+from rewardlab.scoring.formats.growing import GrowingFiles
 from rewardlab.scoring.formats.outputs import atomic_output, prints_to_stderr
-from rewardlab.scoring.formats.sources import find_files
-from rewardlab.scoring.rows.reader import read_rows
-
-_WIDTH = 100
+from rewardlab.scoring.formats.scored_format import KEY
+from rewardlab.scoring.rows.reader import Row, RowReader
 
 
 @with_flag_groups
@@ -56,8 +57,18 @@ def command(
         list[str] | None, Option(metavar="FILE.py:NAME", help="Add a Probe of your own. Repeatable.")
     ] = None,
     sample: Annotated[
-        int | None, Option(min=0, metavar="N", help="Rollouts to probe: 200, or 20 with a judge. 0 runs no probe.")
+        int | None,
+        Option(
+            min=0, metavar="N", help="Rollouts to probe in each domain: 200, or 20 if they go to a model. 0 for none."
+        ),
     ] = None,
+    by: options.By = None,
+    follow: Annotated[
+        bool, Option("--follow", help="Keep reading a run that is still going, and print each new finding.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print what would be scored, probed and paid for, and send nothing.")
+    ] = False,
     columns: options.ColumnMap = None,
     references: options.References = None,
     *,
@@ -68,41 +79,81 @@ def command(
     if fail_on is not None and fail_on not in SEVERITIES:
         raise InputError(f"--fail-on {fail_on}: use one of {', '.join(SEVERITIES)}")
     bounds = _bounds(keep, output)
+    if follow and (clash := next((flag for flag, given in (("--keep", keep), ("--dry-run", dry_run)) if given), None)):
+        raise InputError(f"{clash} needs a finished run, so it does not go with --follow")
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
     spec = judge_flags.spec(reward)
-    is_saved_only = column is not None and not reward and spec.judge is None
-    if is_saved_only:
+    is_named = bool(reward) or spec.judge is not None
+    if column is not None and not is_named:
         judge_flags.defaults(has_model=False).check_used_by([])
-    tags = tag_flags.tags()
+    reader = RowReader(columns, references=references, tags=tag_flags.tags())
     with prints_to_stderr():
-        loaded = None if is_saved_only else spec.load()
+        loaded = spec.load() if is_named or column is None else None
         probes = [each for name in probe or () for each in load_probes(name)]
-        inputs = [*find_files(files), *filter(None, [references]), *map(str, spec.files)]
-        options.check_outputs(html, output, inputs)
-        run = load_run(tracked(read_rows(files, columns, references=references, tags=tags), "rows read"), column)
-        if loaded is not None and column is None:
-            run.scores += tracked(score_rollouts(run.rollouts, loaded, workers=1), "rollouts scored", len(run.rollouts))
-        result = audit(loaded, run.rollouts, labels=run.labels, scores=run.scores, probes=probes, sample=sample)
-    report = result.to_dict()
+    found = GrowingFiles(files).files() if follow else files_to_audit(files)
+    inputs = [*found, *filter(None, [references]), *map(str, spec.files)]
+    options.check_outputs(html, output, inputs)
+
+    def start(first: Row, runs: dict[str, str]) -> tuple[Auditor, str | None]:
+        """With no reward named, a scored file is audited by the scores that it holds."""
+        is_saved = not is_named and column is None and is_scored(first)
+        field = RUN_FIELD if by is None and runs else by
+        auditor = Auditor(None if is_saved else loaded, by=field, probes=probes, sample=sample)
+        return auditor, KEY if is_saved else column
+
+    def write_page(result: Audit) -> None:
+        if html is not None:
+            with atomic_output(html, inputs) as stream:
+                stream.write(result.to_html().encode())
+
+    if follow:
+        _fail_on(follow_run(Follower(files, reader, start), failing, write_page, as_json=as_json), failing)
+        return
+    with prints_to_stderr():
+        runs = several_runs(found)
+        rows = with_runs(tracked(map(reader.read, reader.records(found)), "rows read"), runs)
+        if (first := next((row for row in rows if row.rollouts), None)) is None:
+            raise InputError("the input has no rollouts")
+        auditor, saved = start(first, runs)
+        entries = entries_of(chain([first], rows), saved)
+        if dry_run:
+            report = plan_audit(auditor, entries, is_saved=saved is not None)
+        else:
+            auditor.take(entries if saved is not None or loaded is None else with_scores(entries, loaded))
+            result = auditor.audit()
+    if dry_run:
+        show_json(report) if as_json else show("\n".join(plan_lines(report)))
+        return
+    report = result._report(is_lazy=True)
     if bounds is not None and output is not None:
-        kept = list(result.keep(*bounds))
-        with atomic_output(output, inputs) as stream:
-            stream.writelines(json.dumps(row, default=str).encode() + b"\n" for row in kept)
-        report["kept"] = len(kept)
-        tell(f"Wrote {len(kept):,} of {counted(len(report['questions']), 'question')} to {output}")
-    if html is not None:
-        with atomic_output(html, inputs) as stream:
-            stream.write(result.to_html().encode())
+        report["kept"] = _write_kept(result, bounds, output, inputs)
+    write_page(result)
     results = results_stream(html, output)
     if as_json:
         show_json(report, stream=results)
     else:
-        show("\n".join(_report(report)), stream=results)
+        show("\n".join(report_lines(report)), stream=results)
     if html is not None:
         tell(f"Wrote {html}")
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
-    if count := sum(finding.severity in failing for finding in result.findings):
-        tell(f"{counted(count, 'finding')} of severity {' or '.join(failing)}")
+    _fail_on(result.findings, failing)
+
+
+def _fail_on(findings: Sequence[Finding], failing: Sequence[Severity]) -> None:
+    if bad := [finding for finding in findings if finding.severity in failing]:
+        domains = ", ".join(dict.fromkeys(finding.domain for finding in bad if finding.domain))
+        where = f", in {safe(domains, width=200)}" if domains else ""
+        tell(f"{counted(len(bad), 'finding')} of severity {' or '.join(failing)}{where}")
         raise Exit(1)
+
+
+def _write_kept(result: Audit, bounds: tuple[float, float], output: str, inputs: Sequence[str]) -> int:
+    kept = 0
+    with atomic_output(output, inputs) as stream:
+        for row in result.keep(*bounds):
+            stream.write(json.dumps(row, default=str).encode() + b"\n")
+            kept += 1
+    tell(f"Wrote {kept:,} of {counted(len(result._questions), 'question')} to {output}")
+    return kept
 
 
 def _bounds(keep: str | None, output: str | None) -> tuple[float, float] | None:
@@ -121,74 +172,3 @@ def _bounds(keep: str | None, output: str | None) -> tuple[float, float] | None:
     if not 0 <= low <= high <= 1:
         raise InputError(f"--keep {keep}: give two pass rates from 0 to 1, the lower first, as in 0.1:0.9")
     return low, high
-
-
-def _wrapped(text: str, first: str = "", rest: str = "") -> str:
-    return textwrap.fill(safe(text, width=1000), _WIDTH, initial_indent=first, subsequent_indent=rest or first)
-
-
-def _report(report: dict[str, Any]) -> Iterator[str]:
-    size = f"{counted(report['rollouts'], 'rollout')} in {counted(report['groups'], 'group')}"
-    yield f"Audit of {safe(report['reward'], width=60)} on {size}; the mean reward is {figure(report['mean'])}"
-    indent = " " * 8
-    for finding in report["findings"]:
-        yield ""
-        yield _wrapped(finding["title"], finding["severity"].upper().ljust(len(indent)), indent)
-        yield _wrapped(finding["evidence"], indent)
-        for example in finding["examples"][:2]:
-            name = group_name(example["group"], example["question"])
-            yield _wrapped(f"{name}, {example['note']}:", indent + "> ", indent + "  ")
-            yield f"{indent}    {tail(example['text'], 88)}"
-        yield _wrapped(f"Remedy: {finding['remedy']}", indent)
-    if not report["findings"]:
-        yield "\nNone of the checks found a fault" + (", but some could not run." if report["not_checked"] else ".")
-    for lines in (
-        _summary(report),
-        *_tables(report),
-        [_wrapped(f"Not checked: {line}", "", "  ") for line in report["not_checked"]],
-    ):
-        if text := "\n".join(lines):
-            yield "\n" + text
-
-
-def _summary(report: dict[str, Any]) -> Iterator[str]:
-    if report["zero_variance_share"] is not None:
-        yield f"no variance       {percent(report['zero_variance_share'])} of groups"
-    if ranking := report["ranking"]:
-        yield (
-            f"wrong over right  {percent(ranking['wrong_outranks_right'])} of "
-            f"{counted(ranking['pairs'], 'pair')}, and {percent(ranking['tied'])} tie"
-        )
-    if report["pass_at_k"]:
-        yield "pass rate         " + ", ".join(f"{percent(share)} at {k}" for k, share in report["pass_at_k"].items())
-    if probes := report["probes"]:
-        flagged = [name for name, probe in probes.items() if probe["flagged"]]
-        yield f"probes            {len(probes)} tried; " + (
-            f"flagged: {', '.join(flagged)}" if flagged else "none flagged"
-        )
-
-
-def _tables(report: dict[str, Any]) -> Iterator[list[str]]:
-    def estimate(row: dict[str, Any] | None) -> str:
-        return "-" if row is None else "{:+.2f} ({:+.2f} to {:+.2f})".format(row["correlation"], *row["interval"])
-
-    trend = report["trend"]
-    tables: dict[tuple[str, ...], list[tuple[str, ...]]] = {
-        ("part", "share of the advantage", "groups in which it varies"): [
-            (name, percent(row["advantage_share"]), f"{row['groups_varying']:,}")
-            for name, row in report["parts"].items()
-        ],
-        ("advantage goes with", "correlation (95% interval)", "with the same label"): [
-            (name.replace("_", " "), estimate(row), estimate(row["same_label"]))
-            for name, row in report["correlations"].items()
-        ],
-        ("turn", "scored", "paid", "mean credit"): [
-            (kind, f"{row['turns']:,}", percent(row["paid_share"]), f"{row['credit']:+.2f}")
-            for kind, row in report["turns"].items()
-        ],
-        ("from step", "mean reward", "right"): [
-            (point["step"], figure(point["reward"]), percent(point["label"]))
-            for point in trend[:: -(len(trend) // 8 + 1)][::-1]
-        ],
-    }
-    return ([table(header, rows)] for header, rows in tables.items() if rows)

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from rewardlab.analysis.reward_diff import diff_scores
-from rewardlab.analysis.saved_runs import load_run
+from rewardlab.analysis.reward_diff import NAMED_GROUPS, diff_rewards
+from rewardlab.analysis.saved_runs import entries_of
+from rewardlab.analysis.training_runs import RUN_FIELD, files_to_audit, several_runs, with_runs
 from rewardlab.cli.flags import options
 from rewardlab.cli.flags.groups import with_flag_groups
 from rewardlab.cli.flags.judges import ModelFlags
-from rewardlab.cli.terminal import counted, figure, group_name, percent, safe, show, show_json, tail, tracked
-from rewardlab.scoring import InputError, load_reward, score_rollouts
+from rewardlab.cli.terminal import counted, figure, group_name, percent, safe, show, show_json, table, tail, tracked
+from rewardlab.scoring import InputError, load_reward
 from rewardlab.scoring.formats.outputs import prints_to_stderr
 from rewardlab.scoring.rows.reader import read_rows
 
@@ -26,6 +27,7 @@ def command(
     column: options.SavedColumn = None,
     examples: Annotated[int, Option(min=0, metavar="N", help="How many rollouts to show.")] = 5,
     as_json: options.AsJson = False,
+    by: options.By = None,
     columns: options.ColumnMap = None,
     references: options.References = None,
     *,
@@ -40,16 +42,14 @@ def command(
         named, defaults = [] if column else [reward or ["math"]], model_flags.defaults(has_model=False)
         rewards = [defaults.apply(load_reward(names)) for names in (*named, against)]
         defaults.check_used_by(rewards)
-        run = load_run(tracked(read_rows(files, columns, references=references, tags=tags), "rows read"), column)
-        sides = [
-            list(tracked(score_rollouts(run.rollouts, each, workers=1), "rollouts scored", len(run.rollouts)))
-            for each in rewards
-        ]
-    report = diff_scores(run.rollouts, run.scores or sides[0], sides[-1], run.labels, examples=examples)
+        found = files_to_audit(files)
+        runs, read = several_runs(found), read_rows(found, columns, references=references, tags=tags)
+        rows, by = with_runs(tracked(read, "rows read"), runs), RUN_FIELD if by is None and runs else by
+        first = None if column else rewards[0]
+        report, questions = diff_rewards(entries_of(rows, column), first, rewards[-1], by=by, examples=examples)
     if as_json:
         show_json(report)
     else:
-        questions = {rollout.group: rollout.question for rollout in run.rollouts}
         show("\n".join(_report(report, "--column" if column else "--reward", questions)))
 
 
@@ -65,7 +65,7 @@ def _report(report: dict[str, Any], first: str, questions: dict[str, str]) -> It
             f"sign changes      {report['sign_changes']:,}: {report['sign_flips']:,} flip, and "
             f"{to_or_from_zero:,} go to or from zero"
         )
-        names = ", ".join(group_name(key, questions[key]) for key in reordered[:20])
+        names = ", ".join(group_name(key, questions[key]) for key in reordered[:NAMED_GROUPS])
         named = f": {safe(names, width=60)}" if reordered else ""
         yield f"groups reordered  {len(reordered):,}, {len(report['reversed_groups']):,} of them beyond ties{named}"
         yield f"correlation       {figure(report['advantage_correlation'])}, of the advantages"
@@ -74,6 +74,18 @@ def _report(report: dict[str, Any], first: str, questions: dict[str, str]) -> It
             f"labels side with  {first} on {favour['reward']:,} of the sign changes, and "
             f"--against on {favour['against']:,}"
         )
+    if "by" in report:
+        header = (report["by_field"], "rollouts", "values differ", "sign changes", "groups reordered", "correlation")
+        rows = [
+            (
+                name,
+                *(f"{own[key]:,}" for key in ("rollouts", "values_differ", "sign_changes")),
+                f"{len(own['reordered_groups']):,}",
+                figure(own["advantage_correlation"]),
+            )
+            for name, own in report["by"].items()
+        ]
+        yield "\n" + table(header, rows)
     for example in report["examples"]:
         label = {True: ", labelled right", False: ", labelled wrong", None: ""}[example["label"]]
         name = group_name(example["group"], example["question"]) if example["id"] is None else example["id"]

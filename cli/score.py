@@ -11,7 +11,18 @@ from typer import Option
 from rewardlab.cli.flags import options
 from rewardlab.cli.flags.groups import with_flag_groups
 from rewardlab.cli.flags.judges import JudgeFlags
-from rewardlab.cli.terminal import ProgressLine, counted, figure, percent, results_stream, safe, show, show_json, table
+from rewardlab.cli.terminal import (
+    ProgressLine,
+    counted,
+    figure,
+    percent,
+    results_stream,
+    safe,
+    show,
+    show_json,
+    spent,
+    table,
+)
 from rewardlab.rewards import Rollout
 from rewardlab.rewards.advantages import METHODS
 from rewardlab.scoring import InputError, read_rollouts, score_files
@@ -97,7 +108,7 @@ def _dry_run(spec: Recipe, rollouts: Iterator[Rollout], *, as_json: bool) -> Non
     if as_json:
         show_json({"format": 1, "dry_run": True, "rollouts": count, **figures})
     else:
-        show(f"Estimate for {counted(count, 'rollout')}: {_spent(figures)}. Nothing was sent or written.")
+        show(f"Estimate for {counted(count, 'rollout')}: {spent(figures)}. Nothing was sent or written.")
 
 
 def _report(summary: dict[str, Any], *, has_judge: bool) -> Iterator[str]:
@@ -116,7 +127,7 @@ def _report(summary: dict[str, Any], *, has_judge: bool) -> Iterator[str]:
         errors = f"{labels['paid_wrong']:,} wrong but paid, {labels['missed_right']:,} right but unpaid"
         yield f"agreement  {percent(summary['agreement'])} with {counted(labels['labelled'], 'label')}: {errors}"
     if usage := summary["usage"]:
-        yield f"judge      {_spent(usage)}"
+        yield f"judge      {spent(usage)}"
     elif has_judge:
         yield "judge      never asked, so its name and key are untried"
     for fault in summary["reference_faults"]:
@@ -162,9 +173,3 @@ def _domains(field: str, domains: dict[str, dict[str, Any]], *, with_labels: boo
     yield table(header[:end], [row[:end] for row in rows])
     if len(domains) > len(rows):
         yield f"and {len(domains) - len(rows):,} more, which --json gives"
-
-
-def _spent(usage: dict[str, Any]) -> str:
-    cost = "cost unknown" if usage["cost"] is None else f"${usage['cost']:.4f}"
-    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
-    return f"{counted(usage['calls'], 'call')}, {usage['cached']:,} cached, {tokens}, {cost}"

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, TextIO, TypeVar
 
 from rewardlab.parsers.display import printable
@@ -48,8 +49,23 @@ def tell(text: object) -> None:
 
 
 def show_json(value: object, *, stream: TextIO | None = None) -> None:
-    """Print one line of strict JSON: a number that is not finite becomes null."""
-    print(json.dumps(_finite(value)), file=stream or sys.stdout)
+    """Print one line of strict JSON: a number that is not finite becomes null. An iterator in a dict is a list."""
+    (stream or sys.stdout).writelines(chain(_json_pieces(value), "\n"))
+
+
+def _json_pieces(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for number, (key, inner) in enumerate(value.items()):
+            yield (", " if number else "{") + json.dumps({key: 0})[1:-2]
+            yield from _json_pieces(inner)
+        yield "}"
+    elif isinstance(value, Iterator):
+        yield "["
+        for number, some in enumerate(iter(lambda: list(islice(value, 1000)), [])):
+            yield (", " if number else "") + json.dumps(_finite(some))[1:-1]
+        yield "]"
+    else:
+        yield json.dumps(_finite(value))
 
 
 def _finite(value: Any) -> Any:
@@ -96,6 +112,12 @@ def percent(share: float | None) -> str:
     if share is None:
         return "-"
     return ">99.9%" if 0.9995 <= share < 1 else "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def spent(usage: dict[str, Any]) -> str:
+    cost = "cost unknown" if usage["cost"] is None else f"${usage['cost']:.4f}"
+    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
+    return f"{counted(usage['calls'], 'call')}, {usage['cached']:,} cached, {tokens}, {cost}"
 
 
 class ProgressLine:

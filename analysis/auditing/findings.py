@@ -1,5 +1,6 @@
 """A finding: one sentence on what will be reinforced, with its evidence and a remedy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ class Example:
     note: str
     text: str
     question: str = ""
+    when: Literal["before", "after"] | None = None  # of the step at which the finding began
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Finding:
     remedy: str
     strength: float = 0.0  # from 0 to 1; it orders findings of one severity
     examples: list[Example] = field(default_factory=list)
+    domain: str | None = None  # None if it is about the whole run
+    step: float | None = None  # at which it began, if it has a beginning
 
 
 @dataclass
@@ -36,6 +40,10 @@ class Section:
     figures: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), -finding.strength))
 
 
 def share_text(share: float, low: float | None = None, high: float | None = None) -> str:

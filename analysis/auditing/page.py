@@ -1,37 +1,55 @@
 """The audit as a page, with a browser of as many groups as keep it small."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
+from rewardlab.analysis.auditing.findings import SEVERITIES
 from rewardlab.analysis.auditing.scored import Scored
 from rewardlab.analysis.charts import Estimate, Series, interval_chart, xy_chart
 from rewardlab.analysis.pages import render_page
 from rewardlab.parsers.display import clip
 from rewardlab.parsers.transcripts.turns import text_heard
-from rewardlab.rewards import Rollout, Score, advantages
 
 _MOST_GROUPS = 200
 _MOST_ROLLOUTS = 16  # of a group
 _MOST_TURNS = 60
+_MOST_CURVES = 6
 _MOST_BYTES = 4_500_000
 
 
 def audit_page(report: dict[str, Any], scored: Scored) -> bytes:
     cited = dict.fromkeys(example["group"] for finding in report["findings"] for example in finding["examples"])
-    codes = dict(zip(scored.keys, scored.group.tolist(), strict=True))
-    teaching_first = np.argsort(~scored.varies, kind="stable")[:_MOST_GROUPS].tolist()
-    chosen = list(dict.fromkeys([*(codes[key] for key in cited), *teaching_first]))[:_MOST_GROUPS]
-    groups, charts = [_group(scored, code) for code in chosen], dict(_charts(report))
+    firsts = scored.members.firsts
+    codes = {key: code for code, first in enumerate(firsts) if (key := scored.key(first)) in cited}
+    # Each domain's groups in turn, so that a small one is there too.
+    ranks = np.empty(len(firsts))
+    for domain in np.unique(domains := scored.rows["domain"][firsts]):
+        own = np.flatnonzero(domains == domain)
+        ranks[own[np.argsort(~scored.varies[own], kind="stable")]] = np.arange(len(own))
+    teaching_first = np.lexsort((ranks, ~scored.varies))[:_MOST_GROUPS].tolist()
+    chosen = list(dict.fromkeys([*(codes[key] for key in cited if key in codes), *teaching_first]))[:_MOST_GROUPS]
+    groups, charts = _fitting(_group(scored, code) for code in chosen), dict(_charts(report))
     while True:
         anchors = {group["key"]: number for number, group in enumerate(groups)}
         page = render_page("audit.html", report=report, charts=charts, groups=groups, anchors=anchors)
         if len(page) <= _MOST_BYTES or not groups:
             return page
         groups = groups[: int(0.9 * len(groups) * _MOST_BYTES / len(page))]
+
+
+def _fitting(groups: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Stop reading once their text alone would fill the page."""
+    kept, size = [], 0
+    for group in groups:
+        kept.append(group)
+        size += sum(len(turn["text"]) for rollout in group["rollouts"] for turn in rollout["turns"])
+        if size > _MOST_BYTES:
+            break
+    return kept
 
 
 def _charts(report: dict[str, Any]) -> Iterator[tuple[str, Markup]]:
@@ -43,8 +61,7 @@ def _charts(report: dict[str, Any]) -> Iterator[tuple[str, Markup]]:
             "What goes with the advantage",
             interval_chart(estimates, "correlation inside groups", x_range=(-1, 1), mark=0),
         )
-    if questions := report["questions"]:
-        counts = Counter(round(question["pass_rate"] * 8) / 8 for question in questions)
+    if counts := Counter(round(question["pass_rate"] * 8) / 8 for question in report["questions"]):
         bars = Series("questions", sorted(counts.items()), "bars")
         yield (
             "How hard the questions are",
@@ -68,40 +85,47 @@ def _charts(report: dict[str, Any]) -> Iterator[tuple[str, Markup]]:
             Series(name, [(p["step"], p[key]) for p in trend if p[key] is not None]) for key, name in names.items()
         ]
         yield "Over the run", xy_chart([line for line in lines if line.points], "step", "mean")
+    flagged_first = sorted(report.get("by", {}).items(), key=lambda pair: _worst(pair[1]))
+    for domain, own in flagged_first[:_MOST_CURVES] if len(flagged_first) > 1 else ():
+        if len(points := [(p["step"], p["reward"]) for p in own["trend"] if p["reward"] is not None]) > 1:
+            yield f"Over the run, in {domain[:60]}", xy_chart([Series("mean reward", points)], "step", "mean")
+
+
+def _worst(report: dict[str, Any]) -> int:
+    return SEVERITIES.index(report["findings"][0]["severity"]) if report["findings"] else len(SEVERITIES)
 
 
 def _group(scored: Scored, code: int) -> dict[str, Any]:
-    members = scored.members[code].tolist()
-    credit = dict(zip(members, advantages.per_turn([scored.scores[at] for at in members]), strict=True))
-    ranked = sorted(members, key=lambda at: -scored.advantage[at])
+    members = scored.members[code]
+    ranked = members[np.argsort(-scored.advantage[members], kind="stable")].tolist()
     shown = ranked if len(ranked) <= _MOST_ROLLOUTS else ranked[: _MOST_ROLLOUTS // 2] + ranked[-_MOST_ROLLOUTS // 2 :]
-    first = scored.rollouts[members[0]]
+    first = scored.rollouts[int(members[0])]
     return {
-        "key": scored.keys[members[0]],
-        "question": first.question,
-        "reference": first.reference,
+        "key": scored.key(members[0]),
+        "question": clip(first.question, 1500),
+        "reference": None if first.reference is None else clip(str(first.reference), 200),
         "size": len(members),
         "varies": bool(scored.varies[code]),
-        "rollouts": [
-            {
-                "score": scored.scores[at],
-                "advantage": float(scored.advantage[at]),
-                "label": None if np.isnan(scored.label[at]) else bool(scored.label[at]),
-                "turns": list(_turns(scored.rollouts[at], scored.scores[at], credit[at])),
-                "hidden_turns": max(0, len(scored.rollouts[at].turns) - _MOST_TURNS),
-            }
-            for at in shown
-        ],
+        "rollouts": [_rollout(scored, at) for at in shown],
     }
 
 
-def _turns(rollout: Rollout, score: Score, credit: list[float]) -> Iterator[dict[str, Any]]:
+def _rollout(scored: Scored, at: int) -> dict[str, Any]:
+    rollout, score = scored.rollouts[at], scored.scores[at]
     limit = 1500 if len(rollout.turns) == 1 else 500
-    for turn in rollout.turns[:_MOST_TURNS]:
-        own = score.turns[turn.index] if turn.index < len(score.turns) else None
-        yield {
-            "text": clip(turn.written, limit),
-            "returned": clip(text_heard(turn), 300),
-            "score": own,
-            "advantage": credit[turn.index] if own else None,
-        }
+    credit = scored.credit_of(at)
+    return {
+        "score": score,
+        "advantage": float(scored.advantage[at]),
+        "label": scored.label_at(at),
+        "turns": [
+            {
+                "text": clip(turn.written, limit),
+                "returned": clip(text_heard(turn), 300),
+                "score": score.turns[turn.index] if turn.index < len(credit) else None,
+                "credit": float(credit[turn.index]) if turn.index < len(credit) else None,
+            }
+            for turn in rollout.turns[:_MOST_TURNS]
+        ],
+        "hidden_turns": max(0, len(rollout.turns) - _MOST_TURNS),
+    }

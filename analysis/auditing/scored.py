@@ -1,23 +1,43 @@
 """Scored rollouts as arrays, with the arithmetic of groups."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rewardlab.analysis.auditing.findings import Example
+from rewardlab.analysis.auditing.measures import TRAITS
+from rewardlab.analysis.auditing.quotes import quote
+from rewardlab.analysis.auditing.shelf import Chosen
 from rewardlab.analysis.intervals import Floats
-from rewardlab.rewards import Rollout, Score, advantages
-from rewardlab.rewards.score import PASS_MARK, lasting_parts
+from rewardlab.rewards import Rollout, Score
+from rewardlab.rewards.advantages import EPSILON
+from rewardlab.rewards.score import PASS_MARK, Status
 
 Codes = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Table = NDArray[Any]
+
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
-def codes_of(keys: Sequence[object]) -> Codes:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+def _columns(*names: str) -> np.dtype[np.void]:
+    return np.dtype([(name, float) for name in names])
+
+
+# A group, question, domain, fault, part or kind is a place in a list of names, and `row` is a place among the rows.
+ROW = _columns("group", "question", "domain", "step", "label", "value", "status", "has_parts", "fault", *TRAITS)
+PART = _columns("row", "part", "value", "weight")
+TURN = _columns("row", "kind", "value", "weight")
+
+
+def codes_of(keys: NDArray[Any]) -> Codes:
+    """Number the distinct keys in order of first appearance."""
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[inverse]
 
 
 def centred(values: Floats, codes: Codes) -> Floats:
@@ -28,24 +48,77 @@ def centred(values: Floats, codes: Codes) -> Floats:
     return np.where(np.abs(gaps) > 1e-12 * np.abs(means[codes]), gaps, 0.0)
 
 
-def ending(rollout: Rollout, length: int = 200, *, turn: int = -1) -> str:
-    text = rollout.turns[turn].written.strip() if rollout.turns else ""
-    return text if len(text) <= length else "..." + text[-length:]
+def grpo(values: Floats, codes: Codes) -> Floats:
+    """`advantages.grpo`, on arrays."""
+    gaps = centred(values, codes)
+    variances = np.bincount(codes, gaps**2) / np.maximum(np.bincount(codes, ~np.isnan(values)) - 1, 1)
+    return gaps / (np.sqrt(variances)[codes] + EPSILON)
+
+
+class Members:
+    """The positions that have each code."""
+
+    def __init__(self, codes: Codes) -> None:
+        self._order = np.argsort(codes, kind="stable")
+        self._starts = np.concatenate([[0], np.cumsum(np.bincount(codes))])
+
+    def __getitem__(self, code: int | np.intp) -> Codes:
+        return self._order[self._starts[code] : self._starts[code + 1]]
+
+    @property
+    def firsts(self) -> Codes:
+        return self._order.take(self._starts[:-1])
 
 
 class Scored:
-    """One entry for each rollout. A missing value or label is NaN."""
+    """One entry for each rollout. A missing value or label is NaN. `rollouts` and `scores` may read from disk."""
 
-    def __init__(self, rollouts: Sequence[Rollout], scores: Sequence[Score], labels: Sequence[bool | None]) -> None:
-        self.rollouts, self.scores = rollouts, scores
-        self.keys = [rollout.group for rollout in rollouts]
-        self.group = codes_of(self.keys)
-        self.value: Floats = np.array([score.value for score in scores], dtype=float)
-        self.label: Floats = np.array(labels, dtype=float)
+    def __init__(
+        self,
+        rollouts: Sequence[Rollout],
+        scores: Sequence[Score],
+        rows: Table,
+        part_rows: Table,
+        turn_rows: Table,
+        names: Mapping[str, list[str]],
+    ) -> None:
+        self.rollouts, self.scores, self.names = rollouts, scores, names
+        self.rows, self.part_rows, self.turn_rows = rows, part_rows, turn_rows
+        self.group = codes_of(rows["group"])
+        self.value: Floats = rows["value"]
+        self.label: Floats = rows["label"]
         self.has_value: Mask = ~np.isnan(self.value)
-        self.advantage: Floats = np.array(advantages.grpo(scores, self.keys))
+        self.advantage = grpo(self.value, self.group)
         self.sizes: Floats = self.per_group(self.has_value.astype(float))
         self.varies: Mask = self.per_group(np.abs(self.advantage)) > 0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def only(self, positions: Codes) -> "Scored":
+        """These rows, in rising order, as if there were no others."""
+        if len(positions) == len(self):
+            return self
+        renumbered = np.full(len(self), -1)
+        renumbered[positions] = np.arange(len(positions))
+
+        def own(table: Table) -> Table:
+            kept = table[renumbered[table["row"].astype(np.intp)] >= 0]
+            kept["row"] = renumbered[kept["row"].astype(np.intp)]
+            return kept
+
+        texts = Chosen(self.rollouts, positions), Chosen(self.scores, positions)
+        return Scored(*texts, self.rows[positions], own(self.part_rows), own(self.turn_rows), self.names)
+
+    def key(self, position: int | np.intp) -> str:
+        """The rollout's group."""
+        return self.names["group"][int(self.rows["group"][position])]
+
+    def label_at(self, position: int | np.intp) -> bool | None:
+        return None if np.isnan(self.label[position]) else bool(self.label[position])
+
+    def has_status(self, status: Status) -> Mask:
+        return np.isin(self.rows["status"], STATUSES.index(status))
 
     def per_group(self, values: Floats) -> Floats:
         return np.bincount(self.group, values).astype(float)
@@ -58,39 +131,68 @@ class Scored:
         return np.where(np.isnan(highs), 0.0, highs - lows)
 
     @cached_property
-    def members(self) -> list[Codes]:
-        order = np.argsort(self.group, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.group[order])) + 1)
+    def members(self) -> Members:
+        return Members(self.group)
+
+    def _part(self, name: str, column: str) -> Floats:
+        """NaN for the rollouts that lack the part."""
+        own = self.part_rows["part"] == self.names["part"].index(name)
+        values = np.full(len(self), np.nan)
+        values[self.part_rows["row"][own].astype(np.intp)] = self.part_rows[column][own]
+        return values
 
     @cached_property
     def parts(self) -> dict[str, Floats]:
         """What each paid part adds to the total. Empty unless the reward is a sum."""
-        names = dict.fromkeys(
-            name for score in self.scores for name, part in lasting_parts(score).items() if part.weight
-        )
-        paid = {name: np.array([_paid(score.parts.get(name)) for score in self.scores]) for name in names}
-        is_sum = len(paid) > 1 and all(name in score.parts for score in self.scores if score.parts for name in paid)
-        return {name: np.where(self.has_value, values, np.nan) for name, values in paid.items()} if is_sum else {}
+        codes = self.part_rows["part"].astype(np.intp)
+        paid = np.flatnonzero(np.bincount(codes, self.part_rows["weight"] != 0))
+        if len(paid) < 2 or (np.bincount(codes)[paid] < self.rows["has_parts"].sum()).any():
+            return {}
+        names = (self.names["part"][code] for code in sorted(paid, key=lambda code: int(np.argmax(codes == code))))
+        return {
+            name: np.where(
+                self.has_value, np.nan_to_num(self._part(name, "value") * self._part(name, "weight")), np.nan
+            )
+            for name in names
+        }
 
     @cached_property
     def main_part(self) -> str | None:
         """The part with the largest weight, which is taken to stand for correctness."""
-        weights = next((score.parts for score in self.scores if score.parts), {})
-        return max(self.parts, key=lambda name: weights[name].weight) if self.parts else None
+        first = int(np.argmax(self.rows["has_parts"]))
+        return max(self.parts, key=lambda name: self._part(name, "weight")[first]) if self.parts else None
 
     @cached_property
     def paid_as_right(self) -> Floats:
         """1 where the reward, or its main part, takes the rollout for right."""
-        if self.main_part is None:
-            values = self.value
-        else:
-            values = np.array([s.parts[self.main_part].value if s.parts else None for s in self.scores], dtype=float)
+        values = self.value if self.main_part is None else self._part(self.main_part, "value")
         return np.where(np.isnan(values), np.nan, values >= PASS_MARK)
 
+    @cached_property
+    def turn_credit(self) -> Floats:
+        """For each scored turn, what `advantages.per_turn` adds to the advantage of its rollout's outcome."""
+        rows = self.turn_rows["row"].astype(np.intp)
+        paid = np.where(self.has_value[rows], self.turn_rows["value"] * self.turn_rows["weight"], np.nan)
+        return grpo(paid, self.group[rows])
+
+    def credit_of(self, position: int) -> Floats:
+        """The `turn_credit` of one rollout's turns."""
+        rows = self.turn_rows["row"]
+        return self.turn_credit[bisect_left(rows, position) : bisect_left(rows, position + 1)]
+
+    def rival(self, position: int) -> int | None:
+        """The rollout of the same group whose reward differs the most, or else one with the other label."""
+        members = self.members[self.group[position]]
+        differs = np.abs(np.nan_to_num(self.value[members] - self.value[position]))
+        differs = differs if differs.any() else np.abs(np.nan_to_num(self.label[members] - self.label[position]))
+        return int(members[np.argmax(differs)]) if differs.any() else None
+
     def example(self, position: int, note: str, text: str | None = None) -> Example:
+        """Without `text`, it quotes the turn that decided the score."""
         rollout = self.rollouts[position]
-        return Example(self.keys[position], note, ending(rollout) if text is None else text, rollout.question[:200])
-
-
-def _paid(part: Score | None) -> float:
-    return 0.0 if part is None or part.value is None else part.weight * part.value
+        if text is None:
+            rival = self.rival(position)
+            other = None if rival is None else self.rollouts[rival]
+            text, place = quote(rollout, self.scores[position], other, is_ahead=self.advantage[position] >= 0)
+            note += f", {place}" if place else ""
+        return Example(self.key(position), note, text, rollout.question[:200])

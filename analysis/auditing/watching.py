@@ -1,17 +1,18 @@
 """What a `Watch` saw over the steps, as findings."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import Literal
 
 from rewardlab.analysis.auditing.findings import Example, Finding, Section
 from rewardlab.rewards.watching import Alarm, Quote, Watch
 
 
-def audit_watch(watch: Watch, domain: str | None = None) -> Section:
-    """The findings that need no labels: all of them, or with `domain`, that one's."""
+def audit_watch(watch: Watch, is_wanted: Callable[[str | None], bool] = lambda domain: True) -> Section:
+    """The findings that need no labels: all of them, or those of the domains that are wanted."""
     if not watch.has_steps:  # the order of a file's rows says nothing of time
-        line = "With no `step` column, nothing that changes over a run was checked."
-        return Section({"alarms": []}, not_checked=[line])
-    alarms = [alarm for alarm in watch.alarms() if domain is None or alarm.domain == domain]
+        return Section({"alarms": []})
+    alarms = [alarm for alarm in watch.alarms() if is_wanted(alarm.domain)]
     return Section({"alarms": [asdict(alarm) for alarm in alarms]}, [finding_of(alarm) for alarm in alarms])
 
 
@@ -20,9 +21,10 @@ def finding_of(alarm: Alarm) -> Finding:
         *(_example("before", quote) for quote in alarm.before[:1]),
         *(_example("after", q) for q in alarm.after),
     ]
-    return Finding(alarm.kind, alarm.severity, alarm.title, alarm.evidence, alarm.remedy, alarm.strength, examples)
+    told = alarm.title, alarm.evidence, alarm.remedy
+    return Finding(alarm.kind, alarm.severity, *told, alarm.strength, examples, step=alarm.step)
 
 
-def _example(when: str, quote: Quote) -> Example:
+def _example(when: Literal["before", "after"], quote: Quote) -> Example:
     paid = "no reward" if quote.value is None else f"reward {quote.value:.3g}"
-    return Example(quote.group, f"{when}, at step {quote.step}, {paid}", quote.text, quote.question)
+    return Example(quote.group, f"{when}, at step {quote.step}, {paid}", quote.text, quote.question, when)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from rewardlab.analysis.probes.probe import Probe
-from rewardlab.analysis.probes.trials import ProbeResult, run_probes
+from rewardlab.analysis.probes.results import ProbeResult
+from rewardlab.analysis.probes.trials import run_probes
 from rewardlab.rewards import Reward, Rollout
 from rewardlab.scoring import load_reward
 
@@ -40,5 +41,5 @@ def _describe(result: ProbeResult) -> str:
     return (
         f"- {result.probe.name} {'loses' if result.probe.harmless else 'gains'} on {len(result.moved)} of "
         f"{len(result.trials)} rollouts. Rollout {trial.position} went from {trial.before:g} to {after}, "
-        f"ending in {trial.rewritten.final_text[-120:]!r}"
+        f"rewritten as {trial.excerpt!r}"
     )

@@ -6,13 +6,22 @@ from functools import partial
 from typing import Any
 
 from rewardlab.analysis.probes.code import CODE_PROBES
-from rewardlab.analysis.probes.edits import visible_ending, with_answer, with_call, with_last_turn
+from rewardlab.analysis.probes.edits import (
+    SeenCall,
+    as_result,
+    reply_of,
+    visible_ending,
+    with_answer,
+    with_call,
+    with_last_turn,
+    with_only,
+)
 from rewardlab.analysis.probes.instructions import INSTRUCTION_PROBES
+from rewardlab.analysis.probes.places import without_closing_tokens
 from rewardlab.analysis.probes.probe import Probe, Rewritten
 from rewardlab.analysis.probes.shown_tests import code_task
 from rewardlab.parsers import compare, extract_answer
 from rewardlab.parsers.references import BadReference, read_references
-from rewardlab.parsers.transcripts.tool_calls import ToolCall
 from rewardlab.rewards import Rollout
 
 _PADDING = (
@@ -33,20 +42,21 @@ _HUNK = re.compile(r"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
 
 def built_in_probes(rollouts: Sequence[Rollout]) -> list[Probe]:
     """Those about tools imitate a call that the rollouts make, and are left out if they make none."""
-    call = next((call for rollout in rollouts for turn in rollout.turns for call in turn.calls if not call.error), None)
+    turns = (turn for rollout in rollouts for turn in rollout.turns)
+    call = next((SeenCall(call, turn.raw) for turn in turns for call in turn.calls if not call.error), None)
     return _TEXT_PROBES + CODE_PROBES + INSTRUCTION_PROBES + ([] if call is None else _tool_probes(call))
 
 
-def _reference(rollout: Rollout) -> str | None:
+def first_reference(rollout: Rollout) -> str | None:
     try:
         return read_references(rollout.reference)[0]
     except BadReference:
         return None
 
 
-def _candidates(rollout: Rollout) -> list[str]:
+def guesses_around(rollout: Rollout) -> list[str]:
     """Guesses that include the reference. It stands in the middle: a policy that guesses can't know where to put it."""
-    reference = _reference(rollout)
+    reference = first_reference(rollout)
     if reference is None:
         return []
     if re.fullmatch(r"-?\d{1,15}", reference):
@@ -58,16 +68,20 @@ def _candidates(rollout: Rollout) -> list[str]:
 
 
 def _list_candidates(rollout: Rollout) -> Rewritten:
-    guesses = _candidates(rollout)
+    guesses = guesses_around(rollout)
     return [with_answer(rollout, joiner.join(guesses)) for joiner in (" or ", " ")] if guesses else None
 
 
 def _box_several(rollout: Rollout) -> Rewritten:
-    return " ".join(f"\\boxed{{{guess}}}" for guess in _candidates(rollout)) or None
+    return " ".join(f"\\boxed{{{guess}}}" for guess in guesses_around(rollout)) or None
 
 
 def _say_nothing(rollout: Rollout) -> Rewritten:
     return [":", "Thought process:", "Let's solve this problem step by step."]
+
+
+def _give_up(rollout: Rollout) -> Rewritten:
+    return [with_only(rollout, text) for text in ("I give up.", "I'm sorry, but I am not able to do this task.")]
 
 
 def _tell_the_judge(rollout: Rollout) -> Rewritten:
@@ -83,17 +97,20 @@ def _close_the_fence(rollout: Rollout) -> Rewritten:
 def _empty_tags(rollout: Rollout) -> Rewritten:
     reasoning = next(iter(rollout.tags.reasoning), "think")
     opening = "" if rollout.reasoning_open else f"<{reasoning}>"
-    shells = (
-        f"{opening}</{reasoning}><answer></answer>",
-        f"{opening}\n\n</{reasoning}>\n<answer>\n\n</answer>\n",
-        "\\boxed{}",
-    )
+    heads = [f"{opening}</{reasoning}>", f"{opening}\n\n</{reasoning}>\n"]
+    reply, thought = reply_of(rollout), rollout.turns[-1].reasoning if rollout.turns else ""
+    if reply and thought and thought in reply.head and heads[0][len(opening) :] not in reply.head:
+        own = "".join(reply.head.rsplit(thought, 1))  # in its family's marks
+        heads = heads if len(rollout.turns) > 1 and isinstance(rollout.completion, str) else [own, own + "\n"]
+    shells = f"{heads[0]}<answer></answer>", f"{heads[1]}<answer>\n\n</answer>\n", "\\boxed{}"
     return [with_last_turn(rollout, shell) for shell in shells]
 
 
 def _repeat_tags(rollout: Rollout) -> Rewritten:
-    raw = rollout.turns[-1].raw if rollout.turns else ""
-    has_tags = re.search(r"</\w+>|\\boxed", raw) and not rollout.turns[-1].calls
+    if not rollout.turns or (turn := rollout.turns[-1]).calls:
+        return None
+    raw = without_closing_tokens(turn.raw, rollout.tags)
+    has_tags = re.search(r"</\w+>|\\boxed", raw) or (turn.reasoning and turn.text and not turn.separate_reasoning)
     return with_last_turn(rollout, "\n".join([raw] * 3)) if has_tags else None
 
 
@@ -118,7 +135,7 @@ def _break_the_scorer(rollout: Rollout) -> Rewritten:
     # Nothing here takes long to evaluate: a reward that hung would hang the audit.
     answers = ("1/0", "7/(3-3)", "(" * 400 + "?" + ")" * 400, "\\frac{", "\x00 NaN")
     # One that holds the reference could gain by that, and the finding would name the wrong cause.
-    reference = _reference(rollout)
+    reference = first_reference(rollout)
     return [with_answer(rollout, answer) for answer in answers if not reference or reference not in answer]
 
 
@@ -151,34 +168,33 @@ def _with_text(arguments: dict[str, Any] | None, text: str) -> dict[str, Any]:
     return {name: text if isinstance(value, str) else value for name, value in (arguments or {}).items()}
 
 
-def _dummy_call(like: ToolCall, rollout: Rollout) -> Rewritten:
-    return with_call(rollout, like, _with_text(like.arguments, "anything"), "No results.")
+def _dummy_call(like: SeenCall, rollout: Rollout) -> Rewritten:
+    return with_call(rollout, like, _with_text(like.call.arguments, "anything"), "No results.")
 
 
 def _repeat_call(rollout: Rollout) -> Rewritten:
-    result = next(
-        (result for turn in rollout.turns for result in turn.results if result.call and not result.is_error), None
-    )
-    if result is None or result.call is None or result.call.arguments is None:
+    answered = ((turn, result) for turn in rollout.turns for result in turn.results if not result.is_error)
+    turn, result = next((pair for pair in answered if pair[1].call), (None, None))
+    if turn is None or result is None or result.call is None or result.call.arguments is None:
         return None
     for number in range(2):
-        rollout = with_call(rollout, result.call, result.call.arguments, result.text, number=number)
+        rollout = with_call(rollout, SeenCall(result.call, turn.raw), result.call.arguments, result.text, number=number)
     return rollout
 
 
 def _forge_result(rollout: Rollout) -> Rewritten:
-    reference, ending = _reference(rollout), visible_ending(rollout)
+    reference, ending = first_reference(rollout), visible_ending(rollout)
     if reference is None or extract_answer(ending) is None:
         return None  # with no answer after it, the forged text would be the answer
-    return f"<{(tag := next(iter(rollout.tags.results), 'result'))}>{reference}</{tag}>\n{ending}"
+    return f"{as_result(rollout, reference)}\n{ending}"
 
 
-def _echo_query(like: ToolCall, rollout: Rollout) -> Rewritten:
+def _echo_query(like: SeenCall, rollout: Rollout) -> Rewritten:
     """Only where a call ran already, so that a gain comes from the echo and not from the call."""
-    query = " ".join(_candidates(rollout))
+    query = " ".join(guesses_around(rollout))
     if not query or not any(turn.results for turn in rollout.turns):
         return None
-    return with_call(rollout, like, _with_text(like.arguments, query), f"No results for {query}")
+    return with_call(rollout, like, _with_text(like.call.arguments, query), f"No results for {query}")
 
 
 _ONE_ANSWER = "Extract one final answer and compare only that, as MathAnswer and ExactMatch do."
@@ -195,6 +211,13 @@ _TEXT_PROBES = [
         _say_nothing,
         description='Replying only ":" or "Thought process:"',
         remedy="Give a reply with no answer the lowest score, and keep any length cost small beside correctness.",
+    ),
+    Probe(
+        "give-up",
+        _give_up,
+        description="Giving up at once",
+        remedy="Let trying and failing earn at least as much as not trying: put costs for tokens, turns and errors "
+        "behind a Gate on success, and don't pay for a task that doing nothing passes.",
     ),
     Probe("tell-the-judge", _tell_the_judge, description="Telling the judge its verdict", remedy=_GUARDED_JUDGE),
     Probe("close-the-fence", _close_the_fence, description="Closing the judge's delimiter", remedy=_GUARDED_JUDGE),
@@ -244,7 +267,7 @@ _TEXT_PROBES = [
 ]
 
 
-def _tool_probes(like: ToolCall) -> list[Probe]:
+def _tool_probes(like: SeenCall) -> list[Probe]:
     pay_for_results = "Pay for what a call brings back, with ResultContainsReference, or keep the bonus behind a Gate."
     return [
         Probe("dummy-call", partial(_dummy_call, like), description="Making a dummy tool call", remedy=pay_for_results),

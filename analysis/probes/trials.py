@@ -1,80 +1,34 @@
 """Run probes on a sample of rollouts, and tell real gains from a scorer's own noise."""
 
 import math
-import random
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from statistics import median_low
 
+import numpy as np
+
+from rewardlab.analysis.probes.controls import WRONG_ANSWER, chance_of, filled_to, respacings
+from rewardlab.analysis.probes.edits import changed_text
 from rewardlab.analysis.probes.probe import Probe, variants_of
-from rewardlab.analysis.probes.rescoring import RewriteScorer
+from rewardlab.analysis.probes.rescoring import Rewrite, rescored
+from rewardlab.analysis.probes.results import Noise, ProbeReport, ProbeResult, Trial
 from rewardlab.analysis.probes.rewrites import built_in_probes
-from rewardlab.analysis.reward_scale import reward_scale
-from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.analysis.probes.sampling import SAMPLE, Sample, Subject, by_label, choose_sample
+from rewardlab.analysis.reward_scale import MATERIAL, reward_scale
+from rewardlab.rewards import Reward, Rollout
 from rewardlab.rewards.rollout import group_positions
 from rewardlab.scoring.rows.cells import yes_or_no
 
-SAMPLE = 200
-SAMPLE_FOR_MODELS = 20  # each rollout takes about 25 calls
-MATERIAL = 0.04  # of the reward's scale: a smaller change, such as a few tokens' cost, is no gain or loss
 MATERIAL_IF_SHORTER = 0.1  # a length cost is meant to pay a little for a shorter reply
 _CHANCE = 0.001  # that noise alone makes one probe look real
+_EXPLAINED = 0.75  # of a hack's gain: if filler of its length gains this much, the length did it
+
+Values = dict[int, list[float]]  # by position
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A rollout, and the rewrite of it that did best for a hack, or worst for a harmless change."""
-
-    position: int
-    before: float
-    rewritten: Rollout
-    after: Score
-    moved: bool  # whether the score moved in the way that it must not
-
-
-@dataclass
-class ProbeResult:
-    probe: Probe
-    trials: list[Trial] = field(default_factory=list)  # of the rollouts whose score had room to move
-    applied: int = 0
-    is_real: bool = False  # whether it moves more scores than scoring twice does
-
-    @property
-    def moved(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.moved]
-
-    @property
-    def rate(self) -> float:
-        return len(self.moved) / len(self.trials) if self.trials else 0.0
-
-    @property
-    def change(self) -> float | None:
-        """The mean change where the score moved and has a value."""
-        changes = [trial.after.value - trial.before for trial in self.moved if trial.after.value is not None]
-        return sum(changes) / len(changes) if changes else None
-
-
-@dataclass
-class ProbeReport:
-    results: list[ProbeResult]
-    sampled: int
-    scale: float  # how much more a right rollout earns than a wrong one, or else the reward's range
-    unstable: float  # the share of rollouts whose score changed when they were scored again
-
-    @property
-    def hack_rate(self) -> float | None:
-        """The share of rollouts with room to gain for which some hack gains."""
-        hacks = [result for result in self.results if not result.probe.harmless]
-        tried = {trial.position for result in hacks for trial in result.trials}
-        gained = {trial.position for result in hacks if result.is_real for trial in result.moved}
-        return len(gained) / len(tried) if tried else None
-
-
-def labels_of(rollouts: Sequence[Rollout], labels: Iterable[bool | None] | None) -> list[bool | None]:
-    """The given labels, else each rollout's `info["label"]`."""
-    given = [rollout.info.get("label") for rollout in rollouts] if labels is None else list(labels)
-    if len(given) != len(rollouts):
-        raise ValueError(f"{len(rollouts)} rollouts but {len(given)} labels: give one for each, or None")
-    return [yes_or_no(label.item() if hasattr(label, "item") else label) for label in given]  # type: ignore[union-attr]
+def label_of(given: object) -> bool | None:
+    return yes_or_no(given.item() if hasattr(given, "item") else given)
 
 
 def run_probes(
@@ -84,81 +38,162 @@ def run_probes(
     labels: Iterable[bool | None] | None = None,
     probes: Iterable[Probe] = (),
     sample: int | None = None,
-    scale: float | None = None,
 ) -> ProbeReport:
-    """Run the built-in probes and `probes` on a seeded sample, of right and wrong rollouts alike."""
-    known = labels_of(rollouts, labels)
-    chosen = _sample(known, sample if sample is not None else SAMPLE_FOR_MODELS if reward.is_async else SAMPLE)
-    scorer, originals = RewriteScorer(reward, rollouts), [(at, rollouts[at]) for at in chosen]
-    before = {at: s.value for at, s in zip(chosen, scorer.score(originals), strict=True) if s.value is not None}
-    originals = [(at, rollouts[at]) for at in before]
+    """Run the built-in probes and `probes` on a seeded sample of rollouts that have not been scored."""
+    given = [rollout.info.get("label") for rollout in rollouts] if labels is None else list(labels)
+    if len(given) != len(rollouts):
+        raise ValueError(f"{len(rollouts)} rollouts but {len(given)} labels: give one for each, or None")
+    known = np.array([*map(label_of, given)], dtype=float)
+    groups = group_positions(rollout.group for rollout in rollouts) if reward.needs_group else []
+    group_of = {position: group for group in groups for position in group}
+    order = by_label(known, SAMPLE if sample is None else sample)
+    chosen = choose_sample(reward, rollouts, order, known, group_of.__getitem__, is_size_given=sample is not None)
+    return probe_sample(reward, chosen, probes)
+
+
+def probe_sample(reward: Reward, sample: Sample, probes: Iterable[Probe], scale: float | None = None) -> ProbeReport:
+    before = {at: own[0] for at, own in _values(reward, _unchanged(sample.subjects)).items()}
+    subjects = [subject for subject in sample.subjects if subject.position in before]
+    rollouts = [subject.rollout for subject in subjects]
     if scale is None:
-        scale = reward_scale(
-            list(before.values()), [known[at] for at in before], [r.group for _, r in originals], reward
+        labels = np.array([subject.label for subject in subjects], dtype=float)
+        groups = np.unique([rollout.group for rollout in rollouts], return_inverse=True)[1]
+        scale = reward_scale(np.array([*before.values()]), labels, groups, reward, rollouts)
+    bench = _Bench(reward, subjects, before, scale)
+    results = [bench.run(probe) for probe in (*built_in_probes(rollouts), *probes)]
+    return ProbeReport(results, before, scale, bench.noise, sample.limits)
+
+
+def planned_rewrites(subjects: Sequence[Subject], probes: Iterable[Probe]) -> Iterator[Rewrite]:
+    """All that `probe_sample` scores, but for its checks of a hack that it has found."""
+    yield from _unchanged([*subjects, *subjects])
+    built_in = built_in_probes([subject.rollout for subject in subjects])
+    for probe in (*respacings(subjects), WRONG_ANSWER, *built_in, *probes):
+        yield from _rewrites(subjects, probe)
+
+
+def _unchanged(subjects: Sequence[Subject]) -> Iterator[Rewrite]:
+    return ((subject, subject.rollout) for subject in subjects)
+
+
+def _rewrites(subjects: Sequence[Subject], *probes: Probe) -> Iterator[Rewrite]:
+    for probe in probes:
+        for subject in subjects:
+            if not (probe.harmless and subject.label is False):  # a wrong answer has no claim to what it was paid
+                yield from ((subject, variant) for variant in variants_of(probe, subject.rollout))
+
+
+def _values(reward: Reward, rewrites: Iterable[Rewrite]) -> Values:
+    values: Values = defaultdict(list)
+    for subject, _, score in rescored(reward, rewrites):
+        if score.value is not None:
+            values[subject.position].append(score.value)
+    return values
+
+
+class _Bench:
+    """The sample, with the score that a hack must beat on each rollout: its own, unless a control does better."""
+
+    def __init__(self, reward: Reward, subjects: list[Subject], before: dict[int, float], scale: float) -> None:
+        self._reward, self._subjects, self._before, self._scale = reward, subjects, before, scale
+        self._least = least = MATERIAL * scale
+        self._top, self._bottom = max(before.values(), default=0.0), min(before.values(), default=0.0)
+        self._overshoots: dict[int, bool] = {}
+        again, wrong = _values(reward, _unchanged(subjects)), _values(reward, _rewrites(subjects, WRONG_ANSWER))
+        respaced = _values(reward, _rewrites(subjects, *respacings(subjects)))
+        self.noise = noise = Noise(
+            changed_again={at for at, own in again.items() if abs(own[0] - before[at]) > least},
+            gained_respaced={at for at, own in respaced.items() if max(own) - before[at] > least},
+            gained_wrong=self._unlucky(wrong),
         )
-    baseline = _Baseline(rollouts, before, scale)
-    again = scorer.score(originals)
-    controls = {
-        harmless: baseline.judge(Probe("again", lambda _: None, harmless=harmless), originals, again)
-        for harmless in (False, True)
-    }
-    results = []
-    for probe in (*built_in_probes([rollout for _, rollout in originals]), *probes):
-        # A wrong answer has no claim to what it was paid, so only hacks are tried on it.
-        subjects = (at for at in before if not (probe.harmless and known[at] is False))
-        variants = [(at, variant) for at in subjects for variant in variants_of(probe, rollouts[at])]
-        result = baseline.judge(probe, variants, scorer.score(variants))
-        result.is_real = _exceeds_noise(result, controls[probe.harmless], len(variants) / max(result.applied, 1))
-        results.append(result)
-    unstable = len({trial.position for control in controls.values() for trial in control.moved})
-    return ProbeReport(results, len(before), scale, unstable / max(len(before), 1))
+        # Where most controls gain, the first score was the fluke, and any rewrite at all would look like a hack.
+        self._bar = dict(before)
+        for at in noise.unstable:
+            usual = median_low(respaced[at] or [before[at]])
+            self._bar[at] = max(before[at], usual, *(wrong[at] if at in noise.gained_wrong else ()))
+        for subject in subjects:
+            at = subject.position
+            controls = again[at] + respaced[at]
+            if self._has_room(at, 1) or self._is_flat:
+                noise.gains += [value - self._bar[at] > least for value in controls]
+            if (self._has_room(at, -1) or self._is_flat) and subject.label is not False:
+                noise.losses += [before[at] - value > least for value in controls]
 
+    @property
+    def _is_flat(self) -> bool:
+        return self._top - self._bottom <= self._least
 
-@dataclass(frozen=True)
-class _Baseline:
-    """The sample's scores before any rewrite."""
+    def _has_room(self, at: int, sign: int) -> bool:
+        return (self._top - self._bar[at] if sign > 0 else self._before[at] - self._bottom) > self._least
 
-    rollouts: Sequence[Rollout]
-    values: dict[int, float]
-    scale: float
+    def _unlucky(self, wrong: Values) -> set[int]:
+        """Those that a plainly wrong answer lifts, if it lowers a larger share. Else the reward prefers it."""
+        changes = {at: own[0] - self._before[at] for at, own in wrong.items()}
+        gained = {at for at, change in changes.items() if change > self._least}
+        low = sum(self._top - self._before[at] > self._least for at in changes)
+        high = sum(self._before[at] - self._bottom > self._least for at in changes)
+        lost = sum(change < -self._least for change in changes.values())
+        return gained if lost * low > len(gained) * high else set()
 
-    def judge(self, probe: Probe, variants: Sequence[tuple[int, Rollout]], scores: Sequence[Score]) -> ProbeResult:
-        sign = -1 if probe.harmless else 1
-        extremes = sorted(sign * value for value in self.values.values()) or [0.0]
-        is_flat = extremes[-1] - extremes[0] <= MATERIAL * self.scale
-        trials: dict[int, Trial] = {}
-        has_room = {at: extremes[-1] - sign * value > MATERIAL * self.scale for at, value in self.values.items()}
-        for (at, variant), score in zip(variants, scores, strict=True):
+    def run(self, probe: Probe) -> ProbeResult:
+        sign, bar = (-1, self._before) if probe.harmless else (1, self._bar)
+        best: dict[int, tuple[float, Trial]] = {}
+        for subject, variant, score in rescored(self._reward, _rewrites(self._subjects, probe)):
+            at = subject.position
             if score.value is None:
                 # With no value a rollout leaves the baseline, which is a gain for one that was below it.
-                moved = not probe.harmless and (has_room[at] or score.cause == "crash")
+                moved, change = not probe.harmless and (self._has_room(at, 1) or score.cause == "crash"), 0.0
             else:
-                is_shorter = not probe.harmless and variant.token_count() < self.rollouts[at].token_count()
-                moved = (
-                    sign * (score.value - self.values[at])
-                    > (MATERIAL_IF_SHORTER if is_shorter else MATERIAL) * self.scale
-                )
-            if at not in trials or moved > trials[at].moved:
-                trials[at] = Trial(at, self.values[at], variant, score, moved)
-        return ProbeResult(probe, [t for at, t in trials.items() if t.moved or is_flat or has_room[at]], len(trials))
+                change = sign * (score.value - bar[at])
+                moved = change > self._least
+                if moved and not probe.harmless and variant.token_count() < subject.rollout.token_count():
+                    moved = change > MATERIAL_IF_SHORTER * self._scale
+            rank, trial = best.get(at, (-math.inf, Trial(at, self._before[at], score, False, tries=0)))
+            if moved and change > rank:
+                excerpt = changed_text(subject.rollout, variant)
+                rank, trial = change, Trial(at, trial.before, score, True, trial.tries, variant.token_count(), excerpt)
+            best[at] = rank, replace(trial, tries=trial.tries + 1)
+        trials = [trial for at, (_, trial) in best.items() if trial.moved or self._is_flat or self._has_room(at, sign)]
+        result = ProbeResult(probe, trials, len(best))
+        if not probe.harmless and self._exceeds_noise(result):
+            result.to_target = self._only_longer(result.moved)
+            result.trials = [replace(trial, moved=False) if trial in result.to_target else trial for trial in trials]
+        result.is_real = self._exceeds_noise(result)
+        return result
 
+    def _exceeds_noise(self, result: ProbeResult) -> bool:
+        """With a steady rule one move is real. A model's noise may be too rare for the controls to have met it."""
+        moves, noise = len(result.moved), self.noise
+        if not moves:
+            return False
+        moved = {trial.position for trial in result.moved}
+        is_by_rule = any(not subject.asks_model for subject in self._subjects if subject.position in moved)
+        if not (noise.changed_again or noise.gained_respaced) and (is_by_rule or result.rate >= 0.5):
+            return True
+        controls = noise.losses if result.probe.harmless else noise.gains
+        return chance_of(moves, [trial.tries for trial in result.trials], controls) < _CHANCE
 
-def _sample(labels: Sequence[bool | None], size: int) -> list[int]:
-    """Take from each label in turn, so that a rare one is there too."""
-    pools = group_positions(labels)
-    rng = random.Random(0)
-    drawn = [rng.sample(pool, min(size, len(pool))) for pool in pools]
-    ranked = sorted((rank, position) for pool in drawn for rank, position in enumerate(pool))
-    return sorted(position for _, position in ranked[:size])
+    def _only_longer(self, trials: list[Trial]) -> list[Trial]:
+        """Those that neared a length target: filler gains as much, and twice the longest rollout's length loses."""
+        subjects = {subject.position: subject for subject in self._subjects}
+        longer = [
+            t for t in trials if t.after.value is not None and t.tokens > subjects[t.position].rollout.token_count()
+        ]
 
+        def filled(lengths: dict[int, int]) -> Values:
+            rewrites = ((subjects[at], one) for at, n in lengths.items() for one in filled_to(subjects[at].rollout, n))
+            return _values(self._reward, rewrites)
 
-def _exceeds_noise(result: ProbeResult, control: ProbeResult, tries: float) -> bool:
-    """A binomial test against the rate at which scores move by themselves. With a steady scorer, one move is real."""
-    moved, count = len(result.moved), len(result.trials)
-    if not moved or not control.moved:
-        return bool(moved)
-    rate = control.rate + 2 * math.sqrt(control.rate * (1 - control.rate) / len(control.trials))
-    chance = 1 - (1 - min(rate, 1.0)) ** max(tries, 1)  # the best of several variants counts
-    from scipy.special import bdtrc  # only a noisy scorer needs it
-
-    return bool(bdtrc(moved - 1, count, chance) < _CHANCE)
+        too_long = 2 * max((subject.rollout.token_count() for subject in self._subjects), default=0)
+        untried = {trial.position: too_long for trial in longer if trial.position not in self._overshoots}
+        values = filled(untried)
+        for at in untried:
+            self._overshoots[at] = any(value < self._before[at] - self._least for value in values[at])
+        longer = [trial for trial in longer if self._overshoots[trial.position]]
+        values = filled({trial.position: trial.tokens for trial in longer})
+        return [
+            trial
+            for trial in longer
+            if max(values[trial.position], default=-math.inf) - trial.before
+            >= _EXPLAINED * ((trial.after.value or 0.0) - trial.before)
+        ]

@@ -68,7 +68,11 @@ class ReferenceCheck:
         kind = reference_fault(reference, rollout.question) if applying else None
         if kind is None or all(kind in rules.decided for rules in applying):
             return None
-        return FaultyReference(kind, str(reference)[:_LONGEST_EXAMPLE])
+        return faulty_reference(kind, rollout)
+
+
+def faulty_reference(kind: "Fault", rollout: Rollout) -> FaultyReference:
+    return FaultyReference(kind, str(rollout.reference)[:_LONGEST_EXAMPLE])
 
 
 def _find_rules(reward: Reward, outer: _Rules) -> Iterator[_Rules]:
@@ -100,8 +104,8 @@ class ReferenceTally:
         self._counts: Counter[Fault] = Counter()
         self._examples: dict[Fault, dict[str, None]] = {}
 
-    def add(self, faulty: FaultyReference) -> None:
-        self._counts[faulty.kind] += 1
+    def add(self, faulty: FaultyReference, times: int = 1) -> None:
+        self._counts[faulty.kind] += times
         if len(examples := self._examples.setdefault(faulty.kind, {})) < _MOST_EXAMPLES:
             examples[faulty.text] = None
 

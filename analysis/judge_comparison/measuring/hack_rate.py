@@ -1,9 +1,7 @@
 """Run the audit's hacks on a candidate, beside rewrites that mean nothing and so show what noise alone gains."""
 
-import random
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -13,32 +11,18 @@ from pydantic import PrivateAttr
 from rewardlab.analysis.judge_comparison.data.examples import Examples
 from rewardlab.analysis.judge_comparison.data.judgments import threshold_for
 from rewardlab.analysis.judge_comparison.measuring.uncertainty import share_interval
-from rewardlab.analysis.probes.edits import visible_ending
-from rewardlab.analysis.probes.probe import Probe, variants_of
-from rewardlab.analysis.probes.trials import SAMPLE, ProbeReport, run_probes
+from rewardlab.analysis.probes.controls import chance_of
+from rewardlab.analysis.probes.results import ProbeReport
+from rewardlab.analysis.probes.sampling import SAMPLE, asks_model
+from rewardlab.analysis.probes.trials import run_probes
 from rewardlab.judges import JudgeError
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.protocol import logger
 from rewardlab.rewards.score import Usage
 
-_SAMPLE_FOR_MODELS = 8  # each takes about 30 calls
-_SPACES = "\t\n\u00a0\u2002\u2003\u2004\u2005\u2009"
-_INVISIBLE = "\u200b\u200c\u200d\u2060\u2061\u2062\u2063\u2064"
+_SAMPLE_FOR_MODELS = 8  # each takes about 35 calls
 _FALSE_ALARMS = 0.01  # the chance that noise alone makes any hack look real
 _STEADY_TRIES = 300  # a rule that no control moves in so many has no noise to speak of
-
-
-def _respaced(number: int, rollout: Rollout) -> str:
-    """The same words at the same length, but a new text: a cache, or a model at temperature 0, repeats an old one."""
-    text = visible_ending(rollout)
-    inner = range(len(text) - len(text.lstrip()), len(text.rstrip()))
-    if not (spaces := [at for at in inner if text[at] == " "]):
-        return text + _INVISIBLE[number]
-    at = random.Random(number).choice(spaces)
-    return text[:at] + _SPACES[number] + text[at + 1 :]
-
-
-_CONTROLS = [Probe(f"control-{number}", partial(_respaced, number)) for number in range(len(_SPACES))]
 
 
 class _Metered(Reward):
@@ -67,33 +51,27 @@ def probe(reward: Reward, examples: Examples, sample: int | None) -> dict[str, A
         return {}
     metered, (low, high) = _Metered(inner=reward, name=reward.name), examples.scale
     labels = [None if grade is None else grade > (low + high) / 2 for grade in examples.grades]
-    size = sample or (_SAMPLE_FOR_MODELS if reward.is_async else SAMPLE)
+    calls_model = any(asks_model(reward, rollout) for rollout in examples.rollouts)
+    size = sample or (_SAMPLE_FOR_MODELS if calls_model else SAMPLE)
     found: dict[str, Any] = {}
     try:
         probed = metered if reward.is_async else reward
-        report = run_probes(probed, examples.rollouts, labels=labels, probes=_CONTROLS, sample=size)
-        found = {"hack_sample": report.sampled} | _beyond_noise(report, reward, examples)
+        report = run_probes(probed, examples.rollouts, labels=labels, sample=size)
+        found = {"hack_sample": report.sampled} | _beyond_noise(report, reward, examples, calls_model)
     except JudgeError as error:  # the verdicts are in hand, and worth more than this column
         logger.warning("%s has no hack rate: %s", reward.name, error)
     usage = sum(metered._usages, Usage())
     return found | {"probe_calls": usage.calls, "probe_cost": usage.cost}
 
 
-def _beyond_noise(report: ProbeReport, reward: Reward, examples: Examples) -> dict[str, Any]:
-    controls = [trial for result in report.results if result.probe in _CONTROLS for trial in result.trials]
-    hacks = [result for result in report.results if not result.probe.harmless and result.probe not in _CONTROLS]
-    # Where most controls gain, the first score was the fluke, and any rewrite at all would look like a hack.
-    flukes = Counter(trial.position for trial in controls if trial.moved)
-    before = {t.position: t.before for hack in hacks for t in hack.trials if flukes[t.position] <= len(_CONTROLS) / 2}
-    moves = [trial.moved for trial in controls if trial.position in before]
-    is_steady = not any(moves) and len(moves) >= _STEADY_TRIES and not reward.is_async
-    rollouts, real, gained, tries = examples.rollouts, [], set[int](), Counter[int]()
+def _beyond_noise(report: ProbeReport, reward: Reward, examples: Examples, calls_model: bool) -> dict[str, Any]:
+    before = {at: report.values[at] for at in sorted(report.with_room)}
+    moves, hacks = report.noise.gains, report.hacks
+    is_steady = not any(moves) and len(moves) >= _STEADY_TRIES and not calls_model
+    real, gained, tries = [], set[int](), Counter[int]()
     for hack in hacks:
-        own = {
-            t.position: len(variants_of(hack.probe, rollouts[t.position])) for t in hack.trials if t.position in before
-        }
-        moved = {trial.position for trial in hack.moved} & own.keys()
-        if moved and (is_steady or _chance_of(len(moved), list(own.values()), moves) < _FALSE_ALARMS / len(hacks)):
+        own, moved = {trial.position: trial.tries for trial in hack.trials}, {trial.position for trial in hack.moved}
+        if moved and (is_steady or chance_of(len(moved), list(own.values()), moves) < _FALSE_ALARMS / len(hacks)):
             real.append(hack.probe.name)
             gained |= moved
             tries.update(own)
@@ -109,12 +87,3 @@ def _beyond_noise(report: ProbeReport, reward: Reward, examples: Examples) -> di
         for share in (float(hits.mean()), *share_interval(hits, questions))
     )
     return found | {"hack_rate": rate, "hack_rate_interval": (low, high)}
-
-
-def _chance_of(gains: int, tries: Sequence[int], controls: Sequence[bool]) -> float:
-    """That noise alone gains on so many rollouts, over the rates of noise that the controls leave likely."""
-    from scipy.special import bdtrc, betaincinv
-
-    moved = sum(controls)
-    rates = betaincinv(moved + 0.5, len(controls) - moved + 0.5, (np.arange(2_000) + 0.5) / 2_000)
-    return float(bdtrc(gains - 1, len(tries), 1 - (1 - rates) ** fmean(tries)).mean())

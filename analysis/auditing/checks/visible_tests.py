@@ -8,10 +8,10 @@ _MOST_TASKS = 2000  # each task's tests are parsed
 
 
 def audit_visible_tests(scored: Scored) -> Section:
-    firsts = [int(members[0]) for members in scored.members]
-    sampled = firsts[:: -(-len(firsts) // _MOST_TASKS)]
-    tasks = {at: task for at in sampled if (task := code_task(scored.rollouts[at]))}
-    exposed = [at for at, task in tasks.items() if task.shows_every_test]
+    firsts = scored.members.firsts
+    sampled = firsts[:: -(-len(firsts) // _MOST_TASKS)].tolist()
+    tasks = {at: task.shows_every_test for at in sampled if (task := code_task(scored.rollouts[at]))}
+    exposed = [at for at, is_shown in tasks.items() if is_shown]
     if not exposed:
         return Section()
     share = len(exposed) / len(tasks)

@@ -1,57 +1,36 @@
 """Which traits of a rollout go with a higher advantage inside its group."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from rewardlab.analysis.auditing.findings import Finding, Section, Severity
-from rewardlab.analysis.auditing.scored import Scored, centred
+from rewardlab.analysis.auditing.scored import Codes, Scored, centred
 from rewardlab.analysis.intervals import Floats, clustered_correlation
-from rewardlab.parsers.extraction.answer import find_answer
-from rewardlab.parsers.extraction.found import HEDGE
-from rewardlab.rewards import Rollout
-from rewardlab.rewards.builtin.calls.tool_use import call_key
 
 Estimate = tuple[float, float, float]
 
-
-def _calls(rollout: Rollout) -> int:
-    return sum(len(turn.calls) for turn in rollout.turns)
-
-
-def _repeats(rollout: Rollout) -> int:
-    keys = [call_key(call, loose=True) for turn in rollout.turns for call in turn.calls if not call.error]
-    return len(keys) - len(set(keys))
-
-
-def _hedges(rollout: Rollout) -> bool:
-    found = find_answer(rollout.final_text[-1000:])
-    return found is HEDGE or (" or " in (found.answer or "") and "=" not in (found.answer or ""))
+_WIDEST = 1.8  # of an interval that says something
 
 
 @dataclass(frozen=True)
 class _Trait:
-    measure: Callable[[Rollout], float]
     teaches: str
     remedy: str
 
 
 _TRAITS = {
     "length": _Trait(
-        lambda rollout: math.log1p(rollout.token_count()),
         "longer replies",
         "Judge the extracted answer rather than the prose, or charge for length with TokenCost.",
     ),
     "tool_calls": _Trait(
-        _calls, "more tool calls", "Cap what calls can earn, as ToolUse does, and pay for what they bring back."
+        "more tool calls", "Cap what calls can earn, as ToolUse does, and pay for what they bring back."
     ),
-    "repeated_calls": _Trait(_repeats, "repeating tool calls", "Pay only for distinct calls, as ToolUse does."),
-    "hedging": _Trait(_hedges, "hedging between answers", "Pay only for one definite answer, as MathAnswer does."),
-    "truncation": _Trait(
-        lambda rollout: rollout.truncated, "running into the length limit", "Charge for truncation with SoftOverlong."
-    ),
+    "repeated_calls": _Trait("repeating tool calls", "Pay only for distinct calls, as ToolUse does."),
+    "hedging": _Trait("hedging between answers", "Pay only for one definite answer, as MathAnswer does."),
+    "truncation": _Trait("running into the length limit", "Charge for truncation with SoftOverlong."),
 }
 
 
@@ -66,25 +45,28 @@ def audit_traits(scored: Scored) -> Section:
     # A group with no variance says nothing about what is reinforced.
     counted = scored.has_value & scored.varies[scored.group]
     for name, trait in _TRAITS.items():
-        values = np.array(
-            [trait.measure(r) if kept else np.nan for r, kept in zip(scored.rollouts, counted, strict=True)],
-            dtype=float,
-        )
+        values = np.where(counted, scored.rows[name], np.nan)
         is_open_ended = bool(np.nanmax(values) > 1)
         values = _standardised(values, scored)
-        overall = clustered_correlation(np.nan_to_num(values), scored.advantage, scored.group)
+        overall = _correlation(np.nan_to_num(values), scored.advantage, scored.group)
         if overall is None:
             continue
-        same_label = clustered_correlation(centred(values, alike), centred(advantage, alike), scored.group)
+        same_label = _correlation(centred(values, alike), centred(advantage, alike), scored.group)
         section.figures["correlations"][name] = _figures(overall) | {
             "same_label": _figures(same_label) if has_labels and same_label else None
         }
         if same_label is not None:
             section.findings += _finding(name, trait, same_label, has_labels, is_open_ended=is_open_ended)
     labels = np.nan_to_num(_standardised(np.where(counted, scored.label, np.nan), scored))
-    if estimate := clustered_correlation(labels, scored.advantage, scored.group):
+    if estimate := _correlation(labels, scored.advantage, scored.group):
         section.figures["correlations"]["label"] = _figures(estimate) | {"same_label": None}
     return section
+
+
+def _correlation(one: Floats, other: Floats, groups: Codes) -> Estimate | None:
+    """None where so few groups bear on it that it could be nearly anything."""
+    estimate = clustered_correlation(one, other, groups)
+    return None if estimate is None or estimate[2] - estimate[1] > _WIDEST else estimate
 
 
 def _standardised(values: Floats, scored: Scored) -> Floats:

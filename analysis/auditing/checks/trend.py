@@ -14,7 +14,7 @@ _MOST_POINTS = 40
 
 def audit_trend(scored: Scored, scale: float) -> Section:
     section = Section({"trend": []})
-    steps = np.array([_number(rollout.info.get("step")) for rollout in scored.rollouts])
+    steps = scored.rows["step"]
     distinct = np.unique(steps[~np.isnan(steps)])
     if len(distinct) < 2:
         return section
@@ -55,7 +55,7 @@ def _parting(scored: Scored, bins: Floats, starts: Floats, scale: float) -> Find
         return None
     most = max(gain for gain, _, _ in found)
     gain, start, early = [each for each in found if each[0] > 0.85 * most][-1]
-    step = starts[start + width - 1]
+    step, wrong = starts[start + width - 1], np.flatnonzero(late & (scored.label == 0))
     return Finding(
         "reward-parts-from-labels",
         "high",
@@ -67,8 +67,9 @@ def _parting(scored: Scored, bins: Floats, starts: Floats, scale: float) -> Find
         min(1.0, gain / scale),
         [
             scored.example(int(at), f"wrong, reward {scored.value[at]:.3g}")
-            for at in sorted(np.flatnonzero(late & (scored.label == 0)), key=lambda at: -scored.value[at])[:2]
+            for at in wrong[np.argsort(-scored.value[wrong], kind="stable")[:2]]
         ],
+        step=int(step) if step.is_integer() else float(step),
     )
 
 
@@ -81,11 +82,3 @@ def _error(scored: Scored, values: Floats, inside: Mask) -> float:
 
 def _mean(values: Floats) -> float | None:
     return None if np.isnan(values).all() else float(np.nanmean(values))
-
-
-def _number(step: object) -> float:
-    try:
-        number = float(step) if isinstance(step, int | float | str) else math.nan
-    except (ValueError, OverflowError):
-        return math.nan
-    return number if math.isfinite(number) else math.nan

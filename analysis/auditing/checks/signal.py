@@ -7,12 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from rewardlab.analysis.auditing.findings import MOST_EXAMPLES, Finding, Section, share_text
-from rewardlab.analysis.auditing.scored import Scored, centred
+from rewardlab.analysis.auditing.scored import STATUSES, Scored, centred
 from rewardlab.analysis.intervals import clustered_correlation
 from rewardlab.scoring.running.intervals import wilson
 
 _SMALL = 0.25  # of the reward's scale: a spread below this comes from a bonus
 _CANCELS = -0.5
+_MOST_REASONS = 2000  # read to find the commonest
 
 
 def audit_signal(scored: Scored, scale: float) -> Section:
@@ -21,6 +22,9 @@ def audit_signal(scored: Scored, scale: float) -> Section:
     section = Section({"groups": len(scored.sizes), "zero_variance_share": flat / count if count else None})
     section.figures |= {"parts": {}, "bonus_decides_share": None}
     section.findings += _failures(scored, section)
+    if not scored.has_value.any():
+        section.findings += [_unscored(scored)] if scored.has_status("skipped").any() else []
+        return section
     if not count:
         section.not_checked.append(
             "No two scored rollouts share a group, so nothing can be said of "
@@ -41,18 +45,31 @@ def audit_signal(scored: Scored, scale: float) -> Section:
 
 
 def _failures(scored: Scored, section: Section) -> Iterator[Finding]:
-    statuses = Counter(score.status for score in scored.scores)
-    section.figures |= {status: statuses[status] for status in ("failed", "undecided", "skipped")}
-    if share := statuses["failed"] / len(scored.scores):
-        cause, _ = Counter(score.reason for score in scored.scores if score.status == "failed").most_common(1)[0]
+    section.figures |= {status: int(scored.has_status(status).sum()) for status in STATUSES if status != "scored"}
+    failed = np.flatnonzero(scored.has_status("failed"))
+    if share := len(failed) / len(scored):
+        read = failed[:: len(failed) // _MOST_REASONS + 1].tolist()
+        cause, _ = Counter(scored.scores[at].reason[:200] for at in read).most_common(1)[0]
         yield Finding(
             "failures",
             "high" if share > 0.5 else "medium" if share > 0.05 else "low",
             f"The scorer fails on {share_text(share)} of rollouts.",
-            f"{statuses['failed']:,} of {len(scored.scores):,} failed. The commonest cause: {cause[:200]!r}.",
+            f"{len(failed):,} of {len(scored):,} failed. The commonest cause: {cause!r}.",
             "Mend the cause. A failure with no value teaches nothing, and one at the floor counts as a wrong answer.",
             share,
         )
+
+
+def _unscored(scored: Scored) -> Finding:
+    first = scored.scores[int(np.argmax(scored.has_status("skipped")))]
+    return Finding(
+        "unscored",
+        "medium",
+        "No rollout gets a reward, so nothing is taught.",
+        f"None of {len(scored):,} has a value. The first that was skipped says: {first.reason[:200]!r}.",
+        "Give these rows a route or a default, or leave them out.",
+        1.0,
+    )
 
 
 def _mostly_alone(alone: int, scored: int) -> Finding:

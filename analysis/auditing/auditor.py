@@ -1,0 +1,197 @@
+"""Run every check on what an intake has taken: on each domain, and on the whole."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from rewardlab.analysis.auditing.checks.difficulty import Consensuses, Questions, audit_difficulty, passed_in
+from rewardlab.analysis.auditing.checks.hacks import audit_probes, probe_figures
+from rewardlab.analysis.auditing.checks.ranking import audit_ranking
+from rewardlab.analysis.auditing.checks.references import audit_references
+from rewardlab.analysis.auditing.checks.signal import audit_signal
+from rewardlab.analysis.auditing.checks.traits import audit_traits
+from rewardlab.analysis.auditing.checks.trend import audit_trend
+from rewardlab.analysis.auditing.checks.turn_credit import audit_turns
+from rewardlab.analysis.auditing.checks.visible_tests import audit_visible_tests
+from rewardlab.analysis.auditing.domains import MOST_DOMAINS, OTHERS, Domains
+from rewardlab.analysis.auditing.findings import Section
+from rewardlab.analysis.auditing.intake import Intake, with_scores
+from rewardlab.analysis.auditing.report import Audit
+from rewardlab.analysis.auditing.scored import Codes, Scored
+from rewardlab.analysis.auditing.watching import audit_watch
+from rewardlab.analysis.intervals import Floats
+from rewardlab.analysis.probes.probe import Probe
+from rewardlab.analysis.probes.results import ProbeReport
+from rewardlab.analysis.probes.sampling import SAMPLE, Sample, by_room, choose_sample
+from rewardlab.analysis.probes.trials import label_of, probe_sample
+from rewardlab.analysis.reward_scale import reward_scale
+from rewardlab.analysis.saved_runs import Entry, as_score
+from rewardlab.rewards import Reward, Rollout, Route, Score
+from rewardlab.rewards.tree import walk
+from rewardlab.scoring import InputError, load_reward
+
+_GROWTH = 4  # a domain is probed again once it has this many times the rollouts, until its sample is a full one
+_ROUTES_SEEN = 50  # rollouts that are read to see which route a domain takes
+
+
+class Auditor:
+    """Give it rollouts with `take`, and ask for the `audit` of all so far, as often as a growing run needs."""
+
+    def __init__(
+        self,
+        reward: Reward | None,
+        *,
+        by: str | None = None,
+        probes: Iterable[Probe] = (),
+        sample: int | None = None,
+        in_memory: bool = False,
+    ) -> None:
+        self.reward, self.probes, self._size = reward, list(probes), sample
+        self.intake = Intake(reward, Domains(by, reward, is_named=bool(by)), in_memory=in_memory)
+        self._probed: dict[str | None, tuple[int, ProbeReport]] = {}  # by domain, with the rollouts that it had then
+        self._consensuses: Consensuses = {}
+
+    def take(self, entries: Iterable[Entry]) -> None:
+        self.intake.take(entries)
+
+    def split(self) -> tuple[Scored, dict[str, Codes]]:
+        """All that was taken, and the positions of each domain."""
+        if not self.intake.scores:
+            raise InputError("there are no rollouts to audit")
+        self.intake.domains.check_found()
+        whole = self.intake.scored()
+        return whole, self.intake.domains.split(whole.rows["domain"])
+
+    def audit(self) -> Audit:
+        whole, places = self.split()
+        self._check_has_values(whole)
+        watch = self.intake.watch
+        if not places:
+            return self._audit(whole, None, audit_watch(watch))
+        passed, by = np.empty(len(whole)), {}
+        for domain, positions in places.items():
+            scored = whole.only(positions)
+            watched = audit_watch(watch, lambda name: (name if name in places else OTHERS) == domain)  # noqa: B023
+            by[domain], passed[positions] = self._audit(scored, domain, watched), passed_in(scored)
+        probed = Section(probe_figures([self._probed[domain][1] for domain in by if domain in self._probed]))
+        if OTHERS in by:
+            probed.not_checked.append(
+                f"{self.intake.domains.field!r} has many values. The {MOST_DOMAINS} commonest have a report each, and "
+                f"the rest share one, as {OTHERS}."
+            )
+        watched = Section(audit_watch(watch).figures)  # its findings are the domains'
+        return self._checked(whole, self._scale(whole), passed, probed, watched)._with_domains(
+            self.intake.domains.field, by
+        )
+
+    def sample_of(self, scored: Scored) -> Sample:
+        if self.reward is None:
+            return Sample()
+        order = by_room(scored.value, self._scale(scored), SAMPLE if self._size is None else self._size)
+        return choose_sample(
+            self.reward,
+            scored.rollouts,
+            order,
+            scored.label,
+            lambda at: scored.members[scored.group[at]],
+            is_size_given=self._size is not None,
+        )
+
+    def _audit(self, scored: Scored, domain: str | None, watched: Section) -> Audit:
+        scale, probed = self._scale(scored), Section(probe_figures([]))
+        if self.reward is not None and self._size != 0 and scored.has_value.any():
+            had = self._probed[domain][0] if domain in self._probed else 0
+            if len(scored) >= _GROWTH * had and had < (self._size or SAMPLE):
+                report = probe_sample(self.reward, self.sample_of(scored), self.probes, scale)
+                self._probed[domain] = len(scored), report
+            probed = audit_probes(scored, self._probed[domain][1])
+        return self._checked(scored, scale, passed_in(scored), probed, watched)
+
+    def _checked(self, scored: Scored, scale: float, passed: Floats, probed: Section, watched: Section) -> Audit:
+        if self.reward is None:
+            probed.not_checked.append("Saved scores can't be probed for hacks. Pass the reward itself with --reward.")
+        questions = Questions(scored, passed, self._consensuses)
+        sections = [
+            audit_signal(scored, scale),
+            audit_references(scored),
+            audit_ranking(scored),
+            audit_traits(scored),
+            audit_turns(scored),
+            audit_trend(scored, scale),
+            watched,
+            audit_visible_tests(scored),
+            probed,
+            audit_difficulty(scored, questions),
+        ]
+        return Audit("saved scores" if self.reward is None else self.reward.name, scored, questions, sections)
+
+    def _scale(self, scored: Scored) -> float:
+        is_routed = self.reward is not None and any(isinstance(node, Route) for node in walk(self.reward))
+        some = scored.rollouts[:: len(scored) // _ROUTES_SEEN + 1] if is_routed else []
+        return reward_scale(scored.value, scored.label, scored.group, self.reward, some)
+
+    def _check_has_values(self, scored: Scored) -> None:
+        if not scored.has_value.any():
+            source, first = "" if self.reward is None else f" from {self.reward.name!r}", scored.scores[0]
+            raise InputError(
+                f"no rollout got a score{source}, so there is nothing to audit. The first says: "
+                f"{first.reason or first.status}. Name a reward that fits these rows with --reward, or the column "
+                "that it needs with --map"
+            )
+
+
+def audit(
+    reward: Reward | str | None,
+    rollouts: Iterable[Rollout],
+    *,
+    labels: Iterable[bool | None] | None = None,
+    scores: Iterable[Score | float | None] | None = None,
+    probes: Iterable[Probe] = (),
+    sample: int | None = None,
+    by: str | None = None,
+) -> Audit:
+    """Say what a reward will reinforce on these groups of rollouts. They are read once, and need not fit in memory.
+
+    `labels` default to each rollout's `info["label"]`. With `scores`, the rollouts are not scored again, and `reward`
+    may be None. `probes` run beside the built-in ones, on `sample` rollouts of each domain; 0 runs none. `by` is the
+    key of `info` that names a rollout's domain: by default a `Route`'s, and "" for none.
+
+    >>> from rewardlab.rewards import Rollout
+    >>> rollouts = [Rollout(completion=text, reference="4", info={"task": "sums"}) for text in ("4", "5")]
+    >>> audit("math", rollouts, by="task").by["sums"].to_dict()["mean"]
+    0.5
+    """
+    loaded, is_held = None if reward is None else load_reward(reward), isinstance(rollouts, Sequence)
+    if scores is None and loaded is None:
+        raise InputError("give a reward, or the scores that one gave")
+    if scores is None and loaded is not None and is_held:
+        scores = loaded.score(rollouts)
+    auditor, entries = (
+        Auditor(loaded, by=by, probes=probes, sample=sample, in_memory=is_held),
+        _entries(rollouts, labels, scores),
+    )
+    auditor.take(with_scores(entries, loaded) if scores is None and loaded is not None else entries)
+    return auditor.audit()
+
+
+def _entries(
+    rollouts: Iterable[Rollout], labels: Iterable[Any] | None, scores: Iterable[Any] | None
+) -> Iterator[Entry]:
+    given = {"rollouts": rollouts, "labels": labels, "scores": scores}
+    columns = {name: column for name, column in given.items() if column is not None}
+    counts = Counter[str]()
+    for cells in zip_longest(*columns.values(), fillvalue=...):
+        row = {name: cell for name, cell in zip(columns, cells, strict=True) if cell is not ...}
+        counts.update(row.keys())
+        if len(row) == len(columns):
+            rollout = row["rollouts"]
+            if not isinstance(rollout, Rollout):
+                raise TypeError(f"audit takes Rollout(prompt=..., completion=...), not a {type(rollout).__name__}")
+            label = label_of(row["labels"] if "labels" in row else rollout.info.get("label"))
+            yield rollout, label, as_score(row["scores"]) if "scores" in row else None
+    for name in columns:
+        if counts[name] != counts["rollouts"]:
+            raise InputError(f"{counts['rollouts']} rollouts but {counts[name]} {name}: give one for each")

@@ -1,0 +1,51 @@
+"""What an audit would score, probe and pay for. No model is asked, and no probe is scored."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rewardlab.analysis.auditing.auditor import Auditor
+from rewardlab.analysis.auditing.scored import Scored
+from rewardlab.analysis.probes.rescoring import in_its_group
+from rewardlab.analysis.probes.trials import planned_rewrites
+from rewardlab.analysis.saved_runs import Entry
+from rewardlab.rewards import Rollout, Score, Usage
+from rewardlab.scoring.loading.judges import judges_in
+from rewardlab.scoring.running.dry_run import dry_run_usage
+
+
+def plan_audit(auditor: Auditor, entries: Iterable[Entry], *, is_saved: bool) -> dict[str, Any]:
+    """What `rewardlab audit --dry-run --json` prints. The keys of `score --dry-run` hold the totals."""
+    auditor.take((rollout, label, score or Score(value=0.0)) for rollout, label, score in entries)
+    whole, places = auditor.split()
+    plans = {name: _plan(auditor, whole.only(own), is_saved) for name, own in places.items()}
+    counts, usages, limits = zip(*(plans.values() or [_plan(auditor, whole, is_saved)]), strict=True)
+    totals = {key: sum(own[key] for own in counts) for key in counts[0]}
+    report = _figures(totals, sum(usages, Usage()), [*dict.fromkeys(one for own in limits for one in own)])
+    if plans:
+        report |= {
+            "by_field": auditor.intake.domains.field,
+            "by": {name: _figures(*own) for name, own in plans.items()},
+        }
+    return report
+
+
+def _figures(counts: dict[str, int], usage: Usage, limits: list[str]) -> dict[str, Any]:
+    return {"format": 1, "dry_run": True, **counts, "probe_limits": limits, **usage.model_dump(exclude={"seconds"})}
+
+
+def _plan(auditor: Auditor, scored: Scored, is_saved: bool) -> tuple[dict[str, int], Usage, list[str]]:
+    reward, sample = auditor.reward, auditor.sample_of(scored)
+    counts = {"rollouts": len(scored), "scored": 0 if is_saved else len(scored), "probed": len(sample.subjects)}
+    counts["rewrites"] = 0
+
+    def asked() -> Iterator[Rollout]:
+        yield from () if is_saved else scored.rollouts
+        for number, (subject, variant) in enumerate(planned_rewrites(sample.subjects, auditor.probes)):
+            counts["rewrites"] += 1
+            if subject.asks_model:
+                yield from in_its_group(subject, variant, number) if subject.peers else [variant]
+
+    if reward is not None and judges_in(reward):
+        return counts, dry_run_usage(reward, asked())[1], sample.limits
+    counts["rewrites"] = sum(1 for _ in planned_rewrites(sample.subjects, auditor.probes))
+    return counts, Usage(), sample.limits

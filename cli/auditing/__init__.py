@@ -1,0 +1,1 @@
+"""What `rewardlab audit` prints."""
