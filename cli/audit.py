@@ -34,6 +34,7 @@ from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.growing import GrowingFiles
 from rewardlab.scoring.formats.outputs import atomic_output, prints_to_stderr
 from rewardlab.scoring.formats.scored_format import KEY
+from rewardlab.scoring.rows.marks import Marks, with_marks
 from rewardlab.scoring.rows.reader import Row, RowReader
 
 
@@ -69,6 +70,7 @@ def command(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print what would be scored, probed and paid for, and send nothing.")
     ] = False,
+    labels: Annotated[str | None, Option(metavar="FILE", help="A labels file from `view`.")] = None,
     columns: options.ColumnMap = None,
     references: options.References = None,
     *,
@@ -91,7 +93,7 @@ def command(
         loaded = spec.load() if is_named or column is None else None
         probes = [each for name in probe or () for each in load_probes(name)]
     found = GrowingFiles(files).files() if follow else files_to_audit(files)
-    inputs = [*found, *filter(None, [references]), *map(str, spec.files)]
+    inputs = [*found, *filter(None, [references, labels]), *map(str, spec.files)]
     options.check_outputs(html, output, inputs)
 
     def start(first: Row, runs: dict[str, str]) -> tuple[Auditor, str | None]:
@@ -107,11 +109,12 @@ def command(
                 stream.write(result.to_html().encode())
 
     if follow:
-        _fail_on(follow_run(Follower(files, reader, start), failing, write_page, as_json=as_json), failing)
+        follower = Follower(files, reader, start, marks=None if labels is None else Marks(labels))
+        _fail_on(follow_run(follower, failing, write_page, as_json=as_json), failing)
         return
     with prints_to_stderr():
         runs = several_runs(found)
-        rows = with_runs(tracked(map(reader.read, reader.records(found)), "rows read"), runs)
+        rows = with_runs(tracked(with_marks(map(reader.read, reader.records(found)), labels), "rows read"), runs)
         if (first := next((row for row in rows if row.rollouts), None)) is None:
             raise InputError("the input has no rollouts")
         auditor, saved = start(first, runs)

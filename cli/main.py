@@ -13,6 +13,7 @@ import typer
 COMMANDS = {
     "score": "Score saved rollouts.",
     "audit": "Find out what a reward will teach.",
+    "view": "Browse rollouts in a local page.",
     "diff": "Show where two rewards disagree.",
     "compare": "Compare judges on labelled data.",
     "calibrate": "Calibrate a judge against labels.",

@@ -48,7 +48,7 @@ def browser():
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     for flag in (*flags.split(), "disable-sync", "disable-dev-shm-usage", "window-size=1200,900"):
         options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")  # pages are files, and must need no host
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")  # pages need no other host
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # Chromium does not start as root with its sandbox
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})

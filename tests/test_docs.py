@@ -17,7 +17,7 @@ from rewardlab.cli.main import COMMANDS, main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Their snippets need a trainer or a server, and are run by the tests that start one.
-RUN_ELSEWHERE = ("trainers.md", "server.md")
+RUN_ELSEWHERE = ("trainers.md", "server.md", "view.md")
 
 
 def blocks(page, *languages):
@@ -28,7 +28,8 @@ def commands(page):
     text = page.read_text("utf-8").replace("\\\n", " ")
     fenced = "\n".join(re.findall(r"^```.*?^```", text, re.DOTALL | re.MULTILINE))
     inline = re.findall(r"`(rewardlab (?:\w+ examples/|train --task arithmetic)[^`]*)`", text)
-    return re.findall(r"^rewardlab .*", fenced, re.MULTILINE) + inline
+    found = re.findall(r"^rewardlab .*", fenced, re.MULTILINE) + inline
+    return [line for line in found if not line.startswith("rewardlab view")]  # it never ends
 
 
 def example_commands(page):

@@ -17,6 +17,7 @@ from rewardlab.analysis.training_runs import holds_steps, several_runs, with_run
 from rewardlab.rewards.runtime.reports import warn_once
 from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.growing import Arrival, GrowingFiles, Restart
+from rewardlab.scoring.rows.marks import Marks
 from rewardlab.scoring.rows.reader import Row, RowReader
 
 _PATIENCE = 5.0  # seconds: a run that never pauses is audited this often
@@ -31,8 +32,14 @@ class Follower:
     """Call `poll` again and again. `latest` is the audit that its findings came from."""
 
     def __init__(
-        self, paths: Sequence[str], reader: RowReader, start: Start, clock: Callable[[], float] = time.monotonic
+        self,
+        paths: Sequence[str],
+        reader: RowReader,
+        start: Start,
+        clock: Callable[[], float] = time.monotonic,
+        marks: Marks | None = None,
     ) -> None:
+        self._marks = marks
         self._paths, self._reader, self._start, self._clock = paths, reader, start, clock
         self.latest: Audit | None = None
         self._told: dict[tuple[str, str | None], int] = {}  # by kind and domain: the worst severity so far
@@ -86,7 +93,7 @@ class Follower:
         if self._started and runs and not self._has_runs:  # the rows so far were taken as the only run's
             self._is_void = True
             return
-        rows: Iterator[Row] = with_runs(self._rows(), runs)
+        rows: Iterator[Row] = with_runs(map(self._marks.put_on, self._rows()) if self._marks else self._rows(), runs)
         if self._started is None:
             if (first := next(rows, None)) is None:
                 return

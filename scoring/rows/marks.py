@@ -141,6 +141,11 @@ class Marks:
         self._met.add(name)
         return self._marks.get(identity)
 
+    def put_on(self, row: Row) -> Row:
+        found = map(self.of, row.rollouts)
+        row.labels = [own if mark is None else mark for own, mark in zip(row.labels, found, strict=True)]
+        return row
+
     def check_used(self) -> None:
         """Warn of the marks that were left over, and refuse a file of which none fits."""
         if not self._marks:
@@ -166,8 +171,5 @@ def with_marks(rows: Iterable[Row], path: PathLike | None) -> Iterable[Row]:
 
 
 def _marked(rows: Iterable[Row], marks: Marks) -> Iterator[Row]:
-    for row in rows:
-        found = map(marks.of, row.rollouts)
-        row.labels = [own if mark is None else mark for own, mark in zip(row.labels, found, strict=True)]
-        yield row
+    yield from map(marks.put_on, rows)
     marks.check_used()

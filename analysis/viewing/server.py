@@ -1,0 +1,207 @@
+"""Serve the page and its data on loopback. One thread takes turns at indexing and answering, so nothing is locked."""
+
+import asyncio
+import json
+import math
+import os
+import re
+import socket
+import time
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from pydantic import BaseModel, StrictBool, ValidationError
+
+from rewardlab.analysis.viewing import groups
+from rewardlab.analysis.viewing.index import Index
+from rewardlab.analysis.viewing.labelling import Labelling
+from rewardlab.analysis.viewing.overview import overview, problems
+from rewardlab.analysis.viewing.selection import Query, Selection
+from rewardlab.parsers.display import printable
+from rewardlab.scoring.errors import InputError, describe
+from rewardlab.scoring.rows.marks import Identity
+
+USUAL_PORT = 8750
+_POLL_SECONDS, _SLICE_SECONDS, _OPENING_SECONDS = 0.5, 0.02, 1.0
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)  # a tunnel may change the port
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class _Mark(BaseModel):
+    place: str
+    digest: str  # of the text that the page showed
+    label: StrictBool | None
+
+
+class Viewer:
+    def __init__(self, index: Index, labelling: Labelling) -> None:
+        self._index, self._labelling = index, labelling
+        self._is_reading, self._trouble = True, ""
+        self._grew_at = self._page_opened_at = -math.inf
+        self._started = time.time_ns()  # tells the page that another viewer has taken this one's port
+        self._static = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
+
+    async def serve(self, port: int | None, on_start: Callable[[str], None], on_read: Callable[[str], None]) -> None:
+        """Run until cancelled. `on_read` is told what the first reading found."""
+        app = web.Application(middlewares=[_guard], client_max_size=1 << 16)
+        app.router.add_get("/api/status", self._status)
+        app.router.add_get("/api/overview", self._overview)
+        app.router.add_get("/api/group", self._group)
+        app.router.add_get("/api/rollout", self._rollout)
+        app.router.add_post("/api/mark", self._mark)
+        app.router.add_get("/{name:[\\w.]*}", self._file)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, max_line_size=1 << 16)
+        await runner.setup()
+        try:
+            listener = _listen(port)
+            await web.SockSite(runner, listener).start()
+            on_start(f"http://127.0.0.1:{listener.getsockname()[1]}/")
+            await self._follow(on_read)
+        finally:
+            await runner.cleanup()
+
+    async def _follow(self, on_read: Callable[[str], None]) -> None:
+        while True:
+            version, started = self._index.version, time.monotonic()
+            due = started + _SLICE_SECONDS
+            try:
+                for _ in self._index.update():
+                    if time.monotonic() > due:
+                        await self._give_way()
+                        due = time.monotonic() + _SLICE_SECONDS
+                self._labelling.refresh()
+                self._trouble = ""
+            except InputError as error:
+                self._trouble = str(error)
+            pause = _POLL_SECONDS
+            if self._is_reading:
+                self._is_reading = False
+                self._report(on_read)
+                await asyncio.to_thread(import_module, "pyarrow.compute")  # or the first search would wait for it
+            elif self._index.version != version:
+                self._grew_at = time.monotonic()
+            else:  # a folder of very many files is looked at less often
+                pause = max(pause, 10 * (time.monotonic() - started))
+            await asyncio.sleep(pause)
+
+    async def _give_way(self) -> None:
+        """Let requests through. While a page opens, reading leaves most of the time to it and to the browser."""
+        is_opening = time.monotonic() < self._page_opened_at + _OPENING_SECONDS
+        await asyncio.sleep(4 * _SLICE_SECONDS if is_opening else 0.0005)
+
+    def _report(self, tell: Callable[[str], None]) -> None:
+        selection = Selection(self._index, self._labelling, Query.model_validate({}))
+        count, told = int(selection.live.sum()), problems(selection)
+        if told and not count:
+            raise InputError(next(file.problem for file in self._index.files if file.problem))
+        for problem in told:
+            tell(f"warning: {problem}")
+        tell(f"Read {count:,} rollout{'s' * (count != 1)}, and watching for more")
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "version": f"{self._started}.{self._index.version}.{self._labelling.version}",
+            "is_reading": self._is_reading,
+            "is_growing": time.monotonic() - self._grew_at < 60,
+            "trouble": self._trouble,
+        }
+
+    def _selection(self, request: web.Request) -> Selection:
+        return Selection(self._index, self._labelling, Query.model_validate(dict(request.query)))
+
+    async def _status(self, request: web.Request) -> web.Response:
+        return _json(self._state())
+
+    async def _overview(self, request: web.Request) -> web.Response:
+        index = self._index
+        title = path.name if len(index.paths) == 1 and (path := Path(index.paths[0])).is_file() else index.root.name
+        return _json(overview(self._selection(request)) | self._state() | {"title": title})
+
+    async def _group(self, request: web.Request) -> web.Response:
+        selection = self._selection(request)
+        return _json(groups.group(selection, selection.query.id or ""))
+
+    async def _rollout(self, request: web.Request) -> web.Response:
+        selection = self._selection(request)
+        return _json(groups.cards(selection, [groups.find(selection, selection.query.id or "")[0]], whole=True)[0])
+
+    async def _mark(self, request: web.Request) -> web.Response:
+        mark = _Mark.model_validate_json(await request.read())
+        for at in self._index.at_place(mark.place):
+            row, position = self._index.read(at)
+            if (identity := Identity.of(row.rollouts[position])).digest == mark.digest:
+                self._labelling.mark(identity, mark.label)
+                return _json(self._state())
+        raise InputError("The mark was not saved, since this rollout's file has changed")
+
+    async def _file(self, request: web.Request) -> web.Response:
+        if (name := request.match_info["name"] or "index.html") not in self._static:
+            raise web.HTTPNotFound
+        self._page_opened_at = time.monotonic()
+        return web.Response(body=self._static[name], content_type=_TYPES[name.rpartition(".")[2]], charset="utf-8")
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        raise InputError(f"--port {port} can't be used: {os.strerror(error.errno or 0)}. 0 takes a free one") from None
+
+
+def _refusal(request: web.Request) -> str:
+    """Any site that the user has open can send requests here, or point a name of its own at this address."""
+    host, headers = request.headers.get("Host", ""), request.headers
+    if not _LOOPBACK.fullmatch(host):
+        return "This page answers only to 127.0.0.1 and localhost"
+    if request.path == "/" and request.method == "GET":
+        return ""  # a link to a rollout may be followed from anywhere
+    is_own = headers.get("Origin", f"http://{host}") == f"http://{host}"
+    if not is_own or headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
+        return "Requests from other sites are refused"
+    # No form can send this type, and another site's script must ask first.
+    return "Send JSON" if request.method == "POST" and request.content_type != "application/json" else ""
+
+
+@web.middleware
+async def _guard(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    try:
+        response = _json({"error": refusal}, 403) if (refusal := _refusal(request)) else await handler(request)
+    except InputError as error:
+        response = _json({"error": str(error)}, 404 if isinstance(error, groups.NotFound) else 400)
+    except ValidationError as error:
+        response = _json({"error": describe(error)}, 400)
+    except web.HTTPException as error:
+        response = _json({"error": error.reason}, error.status)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _json(value: object, status: int = 200) -> web.Response:
+    return web.Response(text=json.dumps(_shown(value), allow_nan=False), status=status, content_type="application/json")
+
+
+def _shown(value: Any) -> Any:
+    """Spell out the characters that would hide or reorder text."""
+    if isinstance(value, str):
+        return printable(value.replace("\r\n", "\n"))
+    if isinstance(value, dict):
+        return {key: _shown(inner) for key, inner in value.items()}
+    return [_shown(inner) for inner in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,133 @@
+"""How soon `rewardlab view` shows its first page of a large run, and how fast it answers filters once it has read it.
+
+    python benchmarks/view_scale.py --rollouts 1000000
+
+The run is made up: three domains, three parts with reasons, groups of 8, 1,000 steps, and replies of about 500
+characters. The first page is timed in headless Chromium, from the start of the command until a group's cards are drawn.
+Beside them stands what one would do otherwise: one pass of `json.loads` over the file, which any filter would cost.
+The CPU times are the viewer's own, and tell more than the clock on a busy machine.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+
+import psutil
+from selenium import webdriver
+
+from rewardlab.rewards import Score
+from rewardlab.scoring.formats.scored_format import KEY, spell_scores
+
+WORDS = "so the total is then we add half of each number and check that it gives a result equal to twice sum".split()
+FILTERS = [
+    "domain=code",
+    "step=500",
+    "status=undecided",
+    "part=judge&min=0.5&sort=lowest",
+    "label=outranks&sort=spread",
+    "q=the",
+    "q=as+an+oracle",
+    "q=/twice+(sum|half)+[0-9]%2B/",
+    "domain=math&step=200&to=800&max=0.5&q=twice+sum&sort=longest",
+    "id=rollout-123",
+    "sort=latest",
+]
+DRAWN = """
+const [hash, done] = arguments, started = performance.now();
+const wait = () => (document.querySelector(".card") && !document.body.ariaBusy ? done(performance.now() - started) : setTimeout(wait, 5));
+if (hash) addEventListener("hashchange", () => setTimeout(wait), { once: true }), (location.hash = hash);
+else wait();
+"""  # noqa: E501
+
+
+def write_run(path: Path, count: int) -> None:
+    random = Random(0)
+    sentences = [" ".join(random.choices(WORDS, k=20)) for _ in range(5000)]
+    scores = []
+    for _ in range(500):
+        right, judged = random.random() < 0.6, random.random()
+        status = "undecided" if random.random() < 0.02 else "scored"
+        parts = {
+            "answer": Score(value=float(right), status=status, reason="the same value" if right else "another value"),
+            "format": Score(value=1, weight=0.2, reason="well formed"),
+            "judge": Score(value=judged, weight=1.5, reason=random.choice(sentences)),
+        }
+        total = Score(value=right + 0.2 + 1.5 * judged, status=status, answer="14", parts=parts)
+        scores.append((right, spell_scores([total], is_list=False)))
+    with path.open("wb") as file:
+        for number in range(count):
+            group, (right, score) = number // 8, random.choice(scores)
+            reply = f" {random.randrange(1000)}. ".join(random.choices(sentences, k=5))
+            row = {
+                "id": f"rollout-{number}",
+                "group_id": group,
+                "step": number // 8 * 8000 // count,
+                "task": ("math", "code", "chat")[group % 3],
+                "prompt": f"Question {group}: {sentences[group % 5000]}?",
+                "completion": reply + " as an oracle" * (random.random() < 0.001),
+                "reference": "14",
+                "label": right,
+            }
+            file.write(f'{json.dumps(row)[:-1]}, "{KEY}": '.encode() + score)
+
+
+def chromium() -> webdriver.Chrome:
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or shutil.which("chromium-browser") or ""
+    for flag in "headless no-sandbox disable-gpu disable-dev-shm-usage disable-background-networking".split():
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.add_argument("--window-size=1440,900")
+    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+def cpu(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rollouts", type=int, default=1_000_000)
+    count = parser.parse_args().rollouts
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        write_run(path := Path(folder, "run.jsonl"), count)
+        print(f"{count:,} rollouts, {path.stat().st_size / 1e6:,.0f} MB; load {psutil.getloadavg()[0]:.1f}")
+        browser.get("about:blank")
+        started, used = time.perf_counter(), time.process_time()
+        with path.open("rb") as lines:
+            sum(json.loads(line)["task"] == "code" for line in lines)
+        seconds, used = time.perf_counter() - started, time.process_time() - used
+        print(f"{'one pass of json.loads':<64}{seconds:6.2f} s, {used:.2f} s of CPU")
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "rewardlab.cli.main", "view", str(path), "--port", "0"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as viewer:
+            try:
+                process = psutil.Process(viewer.pid)
+                browser.get(re.search(r"http\S+", viewer.stderr.readline())[0])
+                browser.execute_async_script(DRAWN, "")
+                print(f"{'first page':<64}{time.perf_counter() - started:6.2f} s, {cpu(process):.2f} s of CPU")
+                assert viewer.stderr.readline().startswith(f"Read {count:,} rollouts")
+                seconds = time.perf_counter() - started
+                print(f"{'all read, with the page open':<64}{seconds:6.2f} s, {cpu(process):.2f} s of CPU")
+                while browser.find_element("id", "activity").text:
+                    time.sleep(0.2)
+                for query in FILTERS:
+                    used = cpu(process)
+                    seconds = browser.execute_async_script(DRAWN, query) / 1000
+                    found = " ".join(browser.find_element("id", "found").text.split())
+                    print(f"{query:<64}{seconds:6.2f} s, {cpu(process) - used:.2f} s of CPU: {found}")
+                memory = process.memory_info()
+                print(f"memory {(memory.rss - memory.shared) / 1e6:,.0f} MB; load {psutil.getloadavg()[0]:.1f}")
+            finally:
+                viewer.terminate()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+import asyncio
+import http.client
+import json
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
+from queue import Queue
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+
+from rewardlab.analysis.viewing.index import Index
+from rewardlab.analysis.viewing.labelling import Labelling, default_labels_file
+from rewardlab.analysis.viewing.server import Viewer
+
+
+class Served:
+    """A real viewer on loopback, in a thread of this process."""
+
+    def __init__(self, paths, labels=None, **options):
+        paths, told = [str(path) for path in paths], Queue()
+        index = Index(paths, **options)
+        self.labels = index.ignored = str(labels or default_labels_file(paths, index.root))
+        viewer = Viewer(index, Labelling(self.labels))
+
+        async def serve():
+            told.put((asyncio.get_running_loop(), asyncio.current_task()))
+            with closing(index), suppress(asyncio.CancelledError):
+                await viewer.serve(0, told.put, told.put)
+
+        self._thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+        self._thread.start()
+        (self._loop, self._task), self.url, _ = (told.get(timeout=120) for _ in range(3))
+
+    def close(self):
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._task.cancel)
+            self._thread.join()
+
+    def request(self, method, path, body=None, headers=None):
+        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=120)) as connection:
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            return response.status, response.read(), response.headers
+
+    def get(self, name, **query):
+        return json.loads(self.request("GET", f"/api/{name}?{urlencode(query)}")[1])
+
+    def cards(self, name, **query):
+        return self.get("group", id=name, **query)["rollouts"]
+
+    def matching(self, **query):
+        """The names of the rollouts that pass the filters, in the page's order."""
+        groups = self.get("overview", **query)["groups"]
+        return [card["name"] for group in groups for card in self.cards(group["opens"], **query) if card["matches"]]
+
+    def mark(self, card, label, **headers):
+        body = json.dumps({"place": card["place"], "digest": card["digest"], "label": label})
+        return self.request("POST", "/api/mark", body, {"Content-Type": "application/json", **headers})[0]
+
+    def becomes(self, expected, **query):
+        return self.until(lambda: self.matching(**query) == expected)
+
+    def until(self, condition):
+        deadline = time.monotonic() + 60
+        while True:
+            with suppress(KeyError):  # the file changed between two requests
+                if condition():
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+
+
+@pytest.fixture
+def view(monkeypatch):
+    monkeypatch.setattr("rewardlab.analysis.viewing.server._POLL_SECONDS", 0.02)
+    with ExitStack() as stack:
+        yield lambda *paths, **options: stack.enter_context(closing(Served(paths, **options)))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, rows, mode="w"):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        with path.open(mode) as file:
+            file.writelines(row if isinstance(row, str) else json.dumps(row) + "\n" for row in rows)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def run(write):
+    """Two steps of two domains, whose group ids restart. Each reward is `answer + 0.5 style`."""
+
+    def row(name, step, task, reply, label, answer, style, status="scored"):
+        parts = {
+            "answer": {"value": answer, "status": status, "reason": "the same" if answer else "test 2 of 3 failed"},
+            "style": {"value": style, "weight": 0.5, "reason": "the judge liked it" if style else "curt"},
+        }
+        score = {"format": 1, "advantage": None, "value": answer + style / 2, "status": status, "parts": parts}
+        about = {"id": name, "step": step, "group_id": task, "task": task, "prompt": f"A {task} question"}
+        return about | {"completion": reply, "label": label, "rewardlab": score | {"answer": reply.split()[-1]}}
+
+    return write(
+        "run.jsonl",
+        [
+            row("a", 1, "sums", "I think it is 4", True, 1, 1),
+            row("b", 1, "sums", "I think it is 5", False, 0, 0),
+            row("c", 1, "poems", "Roses are RED (a+b)", None, 0, 1, "undecided"),
+            row("d", 1, "poems", "Violets", None, 0, 0),
+            row("e", 2, "sums", "ok", False, 1, 1),
+            row("f", 2, "sums", "Surely the sum of the two is 4", True, 1, 0),
+            row("g", 2, "poems", "OK then", None, 1, 1),
+        ],
+    )
