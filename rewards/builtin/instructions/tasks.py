@@ -29,7 +29,7 @@ class Instruction(NamedTuple):
 
 def read_instructions(rollout: Rollout, own_kinds: Mapping[str, Check]) -> list[Instruction]:
     """From `info`, else from the reference. The list is empty where the task has none."""
-    if (ids := info_value(rollout, *_ID_KEYS)) not in (None, "") and (listed := _decoded(ids, may_be_id=True)):
+    if listed := _decoded(info_value(rollout, *_ID_KEYS), may_be_id=True):
         stored = _paired(listed, info_value(rollout, "kwargs"))
     else:
         stored = _from_reference(rollout.reference)
@@ -37,18 +37,19 @@ def read_instructions(rollout: Rollout, own_kinds: Mapping[str, Check]) -> list[
 
 
 def _from_reference(reference: object) -> list[tuple[Any, Any]]:
-    reference = _decoded(reference) if reference not in (None, "") else []
+    if (reference := _decoded(reference)) is None:
+        return []
     if isinstance(reference, list | tuple):
         return [stored for entry in reference for stored in _from_reference(entry)]
     if isinstance(reference, Mapping) and reference.get("func_name"):
         return [(reference["func_name"], reference)]
-    if isinstance(reference, Mapping) and (key := next((key for key in _ID_KEYS if reference.get(key)), None)):
+    if isinstance(reference, Mapping) and (key := next((key for key in _ID_KEYS if without_array(reference.get(key))), None)):
         return _paired(_decoded(reference[key], may_be_id=True), reference.get("kwargs"))
     raise BadInstructions(f"the reference holds no `instruction_id` and no `func_name`: {reference!r:.80}")
 
 
 def _paired(ids: Any, given: Any) -> list[tuple[Any, Any]]:
-    ids, given = list(ids) if isinstance(ids, list | tuple) else [ids], _decoded(given or None)
+    ids, given = list(ids) if isinstance(ids, list | tuple) else [ids], _decoded(given) or None
     arguments = [None] * len(ids) if given is None else list(given) if isinstance(given, list | tuple) else [given]
     if len(arguments) != len(ids):
         raise BadInstructions(f"there are {len(ids)} instruction ids, and {len(arguments)} entries in `kwargs`")
@@ -59,6 +60,8 @@ def _decoded(value: Any, *, may_be_id: bool = False) -> Any:
     """Text is JSON or, as in Tulu, a Python literal."""
     if not isinstance(value, str):
         return without_array(value)
+    if not value:
+        return None
     return value if may_be_id and not value.lstrip().startswith("[") else _parsed(value)
 
 
@@ -75,7 +78,7 @@ def _parsed(text: str) -> Any:
 
 
 def _instruction(id: object, stored: Any, own_kinds: Mapping[str, Check]) -> Instruction:
-    if not isinstance(stored := _decoded(stored or None) or {}, Mapping):
+    if not isinstance(stored := _decoded(stored) or {}, Mapping):
         raise BadInstructions(f"{id}: its arguments are not a mapping: {stored!r:.80}")
     # Tables give every instruction all the arguments of all kinds, as null or NaN.
     given = {name: without_array(value) for name, value in stored.items() if value is not None}

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -242,3 +243,10 @@ def test_sentences_end_where_a_reader_ends_them():
 @pytest.mark.parametrize("reply", ["نعم، شكرا", "はい、そうです", "\u3164", "\u115f\u1160"])
 def test_other_scripts_commas_and_blank_letters_earn_nothing(reply):
     assert Instructions()(Rollout(completion=reply, info={"instruction_id_list": ["punctuation:no_comma"]})).value == 0
+
+
+def test_arrays_from_a_data_frame_are_read_as_lists():
+    ids, arguments = np.array(["punctuation:no_comma", "startend:quotation"]), np.array([{}, {}])
+    in_info = Rollout(completion="No commas", info={"instruction_id_list": ids, "kwargs": arguments})
+    in_reference = Rollout(completion="No commas", reference=np.array([{"instruction_id": ids, "kwargs": arguments}]))
+    assert [score.value for score in Instructions().score([in_info, in_reference])] == [0.5, 0.5]
