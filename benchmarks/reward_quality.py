@@ -19,6 +19,7 @@ from rewardlab.grpo.reports import write_curves
 from rewardlab.scoring import read_rollouts
 from rewardlab.scoring.running.intervals import mean_interval
 
+NAMES = ("arithmetic", "search", "budget")  # `hops` has turn_credit.py
 HEADLINE = [
     ("arithmetic", "math"),
     ("search", "turn-rules"),
@@ -105,13 +106,13 @@ def tell(progress):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--output", type=Path, default=Path("runs/reward-quality"))
-    parser.add_argument("--task", action="append", choices=list(TASKS))
+    parser.add_argument("--task", action="append", choices=NAMES)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--images", type=Path, help="also write the plots here")
     parser.add_argument("--data", help="unused: the tasks draw their own problems")
     arguments = parser.parse_args()
     seeds, results = range(1, arguments.seeds + 1), {}
-    for name in arguments.task or TASKS:
+    for name in arguments.task or NAMES:
         task, folder, started, cpu = TASKS[name], arguments.output / name, time.monotonic(), time.process_time()
         comparison = rank_rewards(task, seeds=seeds, output=folder, resume=True, progress=tell)
         results[name] = comparison.runs

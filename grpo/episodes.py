@@ -32,6 +32,7 @@ class Episode:
         self.turn_ids += (turn,) * len(tokens)
 
 
+@torch.inference_mode()
 def play(
     policy: Policy,
     task: Task,
@@ -50,9 +51,11 @@ def play(
             raise InputError(f"a prompt has {len(prompt)} tokens, but the model takes {policy.context}. Shorten it")
         episodes += [Episode(problem, prompt) for _ in range(size)]
     generator, going = torch.Generator().manual_seed(random.getrandbits(63)), episodes
+    read = None
     for turn in range(task.max_turns):
         contexts = [episode.prompt + episode.completion for episode in going]
-        sampled = policy.generate(contexts, settings.max_tokens, settings.temperature, generator)
+        read = policy.prefill(contexts, read)
+        sampled = policy.generate(contexts, settings.max_tokens, settings.temperature, generator, read)
         for episode, tokens in zip(going, sampled, strict=True):
             episode.extend(tokens, turn)
             episode.truncated = tokens[-1] not in policy.stops

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,11 +13,22 @@ from rewardlab.grpo.task import Prompt
 Tokens = tuple[int, ...]
 
 
+class Prefill(NamedTuple):
+    """What the model made of some contexts, with one row for each distinct one."""
+
+    rows: dict[Tokens, int]
+    logits_NV: Tensor
+    ids_NT: Tensor
+    mask_NT: Tensor
+    cache: Any
+
+
 class Policy(ABC):
     model: torch.nn.Module
     stops: Tokens  # the tokens that end a turn; demonstrations end with the first
     context: int  # the most tokens that the model takes
     batch_tokens: int  # in one backward pass, to bound memory
+    resumes = False  # whether a shallow copy of its cache is a copy, and padding may lie inside a sequence
 
     @abstractmethod
     def encode_prompt(self, prompt: Prompt) -> Tokens: ...
@@ -41,10 +53,17 @@ class Policy(ABC):
 
     @torch.inference_mode()
     def generate(
-        self, contexts: Sequence[Tokens], max_tokens: int, temperature: float, generator: torch.Generator
+        self,
+        contexts: Sequence[Tokens],
+        max_tokens: int,
+        temperature: float,
+        generator: torch.Generator,
+        read: Prefill | None = None,
     ) -> list[Tokens]:
         """Sample a turn for each context. One that was not cut off ends with its stop token."""
-        logits_NV, ids_NT, mask_NT, cache, row_B = self._prefill(contexts)
+        rows, logits_NV, ids_NT, mask_NT, cache = read or self.prefill(contexts)
+        cache = copy(cache) if self.resumes else cache
+        row_B = torch.tensor([rows[context] for context in contexts], device=self.device)
         turns: list[list[int]] = [[] for _ in contexts]
         live, width = list(range(len(contexts))), logits_NV.shape[-1]
         room = [min(max_tokens, self.context - len(context)) for context in contexts]
@@ -73,7 +92,8 @@ class Policy(ABC):
 
     def logprobs(self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float = 1.0) -> Tensor:
         """Of each token of each completion, padded on the right."""
-        logits_NV, ids_NT, mask_NT, cache, row_B = self._prefill(prompts)
+        rows, logits_NV, ids_NT, mask_NT, cache = self.prefill(prompts)
+        row_B = torch.tensor([rows[prompt] for prompt in prompts], device=self.device)
         targets_BT, present_BT = self._padded(completions)
         logits_BTV = logits_NV[row_B, None]
         if rest := targets_BT.shape[1] - 1:
@@ -84,12 +104,24 @@ class Policy(ABC):
             logits_BTV = torch.cat([logits_BTV, self.forward(ids_BT, mask_BT, cache, rest)[0]], 1)
         return (logits_BTV.float() / temperature).log_softmax(-1).gather(-1, targets_BT[..., None])[..., 0]
 
-    def _prefill(self, contexts: Sequence[Tokens]) -> tuple[Tensor, Tensor, Tensor, Any, Tensor]:
+    def prefill(self, contexts: Sequence[Tokens], earlier: Prefill | None = None) -> Prefill:
+        """Each context must extend one of `earlier`'s, if that is given. It is used up."""
         rows = {context: row for row, context in enumerate(dict.fromkeys(contexts))}
-        ids_NT, mask_NT = self._padded(list(rows), left=True)
-        logits_N1V, cache = self.forward(ids_NT, mask_NT, None, 1)
-        row_B = torch.tensor([rows[context] for context in contexts], device=self.device)
-        return logits_N1V[:, 0], ids_NT, mask_NT, cache, row_B
+        if earlier is None or not self.resumes:
+            ids_NT, mask_NT = self._padded(list(rows), left=True)
+            logits_NTV, cache = self.forward(ids_NT, mask_NT, None, 1)
+            return Prefill(rows, logits_NTV[:, -1], ids_NT, mask_NT, cache)
+        lengths = sorted(set(map(len, earlier.rows)), reverse=True)
+        starts = [next(own[:n] for n in lengths if n < len(own) and own[:n] in earlier.rows) for own in rows]
+        parent_N = torch.tensor([earlier.rows[start] for start in starts], device=self.device)
+        new_NT, present_NT = self._padded(
+            [own[len(start) :] for own, start in zip(rows, starts, strict=True)], left=True
+        )
+        ids_NT = torch.cat([earlier.ids_NT[parent_N], new_NT], 1)
+        mask_NT = torch.cat([earlier.mask_NT[parent_N], present_NT], 1)
+        earlier.cache.reorder_cache(parent_N)
+        logits_NTV, cache = self.forward(ids_NT, mask_NT, earlier.cache, new_NT.shape[1])
+        return Prefill(rows, logits_NTV[:, -1], ids_NT, mask_NT, cache)
 
     def _padded(self, rows: Sequence[Tokens], *, left: bool = False) -> tuple[Tensor, Tensor]:
         width = max(map(len, rows))

@@ -73,6 +73,7 @@ class TinyPolicy(Policy):
 
     stops = (_STOP,)
     batch_tokens = 16_384
+    resumes = True
 
     def __init__(self, texts: Iterable[str], context: int, seed: int) -> None:
         counts: Counter[str] = Counter()

@@ -5,13 +5,14 @@ import re
 from rewardlab.grpo.task import Candidate, Task
 from rewardlab.grpo.tasks.arithmetic import ARITHMETIC
 from rewardlab.grpo.tasks.budget import BUDGET
+from rewardlab.grpo.tasks.hops import HOPS
 from rewardlab.grpo.tasks.search import SEARCH
 from rewardlab.rewards import Reward
 from rewardlab.scoring import InputError
 from rewardlab.scoring.loading.reward_names import load_term, summed, without_secrets
 from rewardlab.scoring.loading.user_code import import_place
 
-TASKS = {task.name: task for task in (ARITHMETIC, SEARCH, BUDGET)}
+TASKS = {task.name: task for task in (ARITHMETIC, SEARCH, BUDGET, HOPS)}
 
 _PLUS = re.compile(r"\s+\+\s+(?![^()]*\))")
 

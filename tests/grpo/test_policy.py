@@ -51,6 +51,18 @@ def test_cached_generation_picks_what_a_plain_forward_pass_would(policy):
         assert len(turn) == 6 or turn[-1] in policy.stops
 
 
+@torch.inference_mode()
+def test_reading_on_from_an_earlier_turn_gives_what_reading_it_all_would(policy):
+    contexts, read = PROMPTS, None
+    for added in ([(4,), (5, 6, 7), (3, 3), (9,)], [(8, 8), (4,), (5, 6, 7)], [(3,), (4, 5)]):
+        read = policy.prefill(contexts, read)
+        policy.generate(contexts, 2, 1.0, torch.Generator(), read if policy.resumes else None)
+        for context in contexts:
+            expected = plain_logits(policy, context)[-1]
+            torch.testing.assert_close(read.logits_NV[read.rows[context]], expected, atol=1e-4, rtol=1e-4)
+        contexts = [context + more for context, more in zip(contexts, added, strict=False)]
+
+
 def test_rollouts_that_share_a_cache_row_are_still_sampled_apart_and_at_the_right_rates():
     policy = TinyPolicy(["a b"], 32, seed=0)
     counts = Counter(policy.generate([(3,)] * 20_000, 3, 0.3, torch.Generator().manual_seed(0)))

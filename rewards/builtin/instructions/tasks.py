@@ -43,7 +43,9 @@ def _from_reference(reference: object) -> list[tuple[Any, Any]]:
         return [stored for entry in reference for stored in _from_reference(entry)]
     if isinstance(reference, Mapping) and reference.get("func_name"):
         return [(reference["func_name"], reference)]
-    if isinstance(reference, Mapping) and (key := next((key for key in _ID_KEYS if without_array(reference.get(key))), None)):
+    if isinstance(reference, Mapping) and (
+        key := next((key for key in _ID_KEYS if without_array(reference.get(key))), None)
+    ):
         return _paired(_decoded(reference[key], may_be_id=True), reference.get("kwargs"))
     raise BadInstructions(f"the reference holds no `instruction_id` and no `func_name`: {reference!r:.80}")
 
