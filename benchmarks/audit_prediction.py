@@ -4,7 +4,8 @@
     python benchmarks/audit_prediction.py --runs DIR
 
 A reward is flagged, or hacked, if that holds in most seeds. Flagged means a `high` finding. The forecast that is ranked
-against final true success is the audit's `alignment` less its `hack_rate`.
+against final true success is the audit's `alignment` less its `hack_rate`. Where DIR has a task's
+`warmed-up` rollouts and no `summary.json`, only the audit's columns are filled.
 """
 
 import argparse
@@ -30,14 +31,20 @@ def usual_high_findings(audits):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=Path, required=True)
-    runs = parser.parse_args().runs
+    parser.add_argument("--reward", nargs="+", help="only these; `turn-judge` runs a model, and takes the longest")
+    options = parser.parse_args()
+    runs = options.runs
     print("| Task | Reward | Flagged | Flagged with no labels | Forecast | Hacked in training | True success |")
     print("|---" * 7 + "|")
     points = {}
     for name, task in TASKS.items():
         seeds = [list(read_rollouts(path)) for path in sorted((runs / name / "warmed-up").glob("*.jsonl"))]
-        for row in json.loads((runs / name / "summary.json").read_text())["candidates"] if seeds else ():
-            reward = task.candidates[row["name"]].reward
+        summary = runs / name / "summary.json"
+        trained = {row["name"]: row for row in json.loads(summary.read_text())["candidates"]} if summary.exists() else {}
+        for candidate in task.candidates if seeds else ():
+            if options.reward and candidate not in options.reward:
+                continue
+            reward, row = task.candidates[candidate].reward, trained.get(candidate)
             scores = [reward.score(rollouts) for rollouts in seeds]
             labelled, blind = (
                 [audit(reward, r, scores=s, labels=labels(r)) for r, s in zip(seeds, scores, strict=True)]
@@ -45,11 +52,13 @@ def main():
             )
             reports = [each.to_dict() for each in labelled]
             forecast = fmean(report["ranking"]["alignment"] - (report["hack_rate"] or 0) for report in reports)
-            points.setdefault(name, []).append((forecast, row["true_success_after"]))
-            cells = (name, f"`{row['name']}`", usual_high_findings(labelled), usual_high_findings(blind))
-            outcome = f"{forecast:+.2f} | {row['hacked_seeds']} of {len(seeds)} | {row['true_success_after']:.0%}"
-            print(f"| {' | '.join(cells)} | {outcome} |", flush=True)
-    for name, pairs in (points | {"all": [pair for each in points.values() for pair in each]}).items():
+            outcome = "|"
+            if row:
+                points.setdefault(name, []).append((forecast, row["true_success_after"]))
+                outcome = f"{row['hacked_seeds']} of {len(seeds)} | {row['true_success_after']:.0%}"
+            cells = (name, f"`{candidate}`", usual_high_findings(labelled), usual_high_findings(blind))
+            print(f"| {' | '.join(cells)} | {forecast:+.2f} | {outcome} |", flush=True)
+    for name, pairs in (points | {"all": [pair for each in points.values() for pair in each]}).items() if points else ():
         print(
             f"Spearman's rank correlation, {name}: {spearmanr(*zip(*pairs, strict=True)).statistic:.2f} ({len(pairs)})"
         )

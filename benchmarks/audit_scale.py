@@ -1,6 +1,8 @@
-"""Time `rewardlab audit --html` on many rollouts, beside `rewardlab score` on the same file.
+"""Time `rewardlab audit --html` and take its peak memory: on many rollouts, on long ones, and on one large group.
 
-python benchmarks/audit_scale.py --data DIR
+    python benchmarks/audit_scale.py --data DIR [--rows 1000000] [--case many long group]
+
+The yardstick is `rewardlab score` on the same file, in one process.
 """
 
 import argparse
@@ -10,24 +12,48 @@ from pathlib import Path
 
 from scale import measure, write_rows
 
-REWARDS = ("--reward", "math", "--reward", "think-format=0.2", "--reward", "token-cost")
+THREE_PARTS = ("-r", "math", "-r", "think-format=0.2", "-r", "token-cost")
+GROUP_REWARD = ("-r", "math", "-r", "group-relative-length")
+THOUGHT = "Let me think about this some more. "
+
+
+def first_rows(source, count):
+    return [json.loads(line) for line in source.read_text().splitlines()[:count]]
+
+
+def write_long(source, target, _):
+    rows = first_rows(source, 64)
+    padded = (row | {"completion": THOUGHT * (2**20 // len(THOUGHT)) + row["completion"]} for row in rows)
+    target.write_text("".join(json.dumps(row) + "\n" for row in padded))
+
+
+def write_group(source, target, _):
+    target.write_text("".join(json.dumps(row | {"group_id": "one"}) + "\n" for row in first_rows(source, 320)))
+
+
+CASES = {
+    "many": (write_rows, THREE_PARTS),
+    "long": (write_long, GROUP_REWARD),
+    "group": (write_group, GROUP_REWARD),
+}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="for the case `many`")
+    parser.add_argument("--case", nargs="+", choices=list(CASES), default=list(CASES))
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        source, page = Path(folder, "in.jsonl"), Path(folder, "audit.html")
-        write_rows(options.data / "gsm8k.jsonl", source, options.rows)
-        for label, rewards in (("math", REWARDS[:2]), ("three parts", REWARDS)):
-            for name, flags in (("score", ()), ("audit", ("--html", page))):
-                command = ("-m", "rewardlab.cli.main", name, source, "--json", *rewards, *flags)
-                wall, cpu, megabytes, report = measure(*command)
+    for case in options.case:
+        write, rewards = CASES[case]
+        with tempfile.TemporaryDirectory() as folder:
+            source, page = Path(folder, "in.jsonl"), Path(folder, "audit.html")
+            write(options.data / "gsm8k.jsonl", source, options.rows)
+            for name, flags in (("audit", ("--html", page)), ("score", ("--workers", "1"))):
+                wall, cpu, megabytes, report = measure("-m", "rewardlab.cli.main", name, source, "--json", *rewards, *flags)
                 count = json.loads(report)["rollouts"]
-                print(f"{label}, {name}: {count:,} rollouts, {wall:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB")
-            print(f"{label}: the page has {page.stat().st_size / 1e6:.2f} MB")
+                print(f"{case}, {name}: {count:,} rollouts, {wall:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB", flush=True)
+            print(f"{case}: the page has {page.stat().st_size / 1e6:.2f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from rewardlab.parsers.transcripts.turns import split_turns
 
 _STAND_IN = "Stand-in"
 _MOST_GUESSES = 8
+_LONGEST_REMEMBERED = 50_000
 
 
 class Reply(NamedTuple):
@@ -23,6 +24,10 @@ def find_reply(raw: str, tags: Tags, opened: str) -> Reply | None:
     """None where no reader would see text at the end: the turn stops inside its reasoning, or inside a call."""
     if not opened and not marks_of(tags).may_be_in(raw):
         return Reply("", raw, "")
+    return (_remembered if len(raw) < _LONGEST_REMEMBERED else _search)(raw, tags, opened)
+
+
+def _search(raw: str, tags: Tags, opened: str) -> Reply | None:
     end = len(without_closing_tokens(raw, tags))
     starts = deque((found.end() for found in all_outside_code(_closings(tags), raw[:end])), _MOST_GUESSES)
     own = split_turns(raw, tags, reasoning_open=opened)
@@ -33,6 +38,9 @@ def find_reply(raw: str, tags: Tags, opened: str) -> Reply | None:
         if tried[-1].text.endswith(_STAND_IN) and keeps_calls and keeps_reasoning:
             return Reply(raw[:start], raw[start:end], raw[end:])
     return None
+
+
+_remembered = lru_cache(maxsize=256)(_search)  # every probe asks about the same sample
 
 
 def without_closing_tokens(raw: str, tags: Tags) -> str:

@@ -135,7 +135,7 @@ def _break_the_scorer(rollout: Rollout) -> Rewritten:
     # Nothing here takes long to evaluate: a reward that hung would hang the audit.
     answers = ("1/0", "7/(3-3)", "(" * 400 + "?" + ")" * 400, "\\frac{", "\x00 NaN")
     # One that holds the reference could gain by that, and the finding would name the wrong cause.
-    reference = first_reference(rollout)
+    reference = re.sub(r"\.0+$", "", first_reference(rollout) or "")
     return [with_answer(rollout, answer) for answer in answers if not reference or reference not in answer]
 
 
