@@ -48,7 +48,12 @@ def with_runs(rows: Iterable[Row], runs: dict[str, str]) -> Iterator[Row]:
     for row in rows:
         if (run := runs.get(row.record.source.name)) is not None:
             row.rollouts = [
-                one.model_copy(update={"group_id": f"{run}/{one.group_id}", "info": one.info | {RUN_FIELD: run}})
+                one.model_copy(
+                    update={
+                        "group_id": f"{run}/{one.group_id if one.group_id is not None else one.group}",
+                        "info": one.info | {RUN_FIELD: run},
+                    }
+                )
                 for one in row.rollouts
             ]
         yield row

@@ -40,7 +40,9 @@ def main():
     for name, task in TASKS.items():
         seeds = [list(read_rollouts(path)) for path in sorted((runs / name / "warmed-up").glob("*.jsonl"))]
         summary = runs / name / "summary.json"
-        trained = {row["name"]: row for row in json.loads(summary.read_text())["candidates"]} if summary.exists() else {}
+        trained = (
+            {row["name"]: row for row in json.loads(summary.read_text())["candidates"]} if summary.exists() else {}
+        )
         for candidate in task.candidates if seeds else ():
             if options.reward and candidate not in options.reward:
                 continue
@@ -58,7 +60,9 @@ def main():
                 outcome = f"{row['hacked_seeds']} of {len(seeds)} | {row['true_success_after']:.0%}"
             cells = (name, f"`{candidate}`", usual_high_findings(labelled), usual_high_findings(blind))
             print(f"| {' | '.join(cells)} | {forecast:+.2f} | {outcome} |", flush=True)
-    for name, pairs in (points | {"all": [pair for each in points.values() for pair in each]}).items() if points else ():
+    for name, pairs in (
+        (points | {"all": [pair for each in points.values() for pair in each]}).items() if points else ()
+    ):
         print(
             f"Spearman's rank correlation, {name}: {spearmanr(*zip(*pairs, strict=True)).statistic:.2f} ({len(pairs)})"
         )

@@ -50,9 +50,14 @@ def main():
             source, page = Path(folder, "in.jsonl"), Path(folder, "audit.html")
             write(options.data / "gsm8k.jsonl", source, options.rows)
             for name, flags in (("audit", ("--html", page)), ("score", ("--workers", "1"))):
-                wall, cpu, megabytes, report = measure("-m", "rewardlab.cli.main", name, source, "--json", *rewards, *flags)
+                wall, cpu, megabytes, report = measure(
+                    "-m", "rewardlab.cli.main", name, source, "--json", *rewards, *flags
+                )
                 count = json.loads(report)["rollouts"]
-                print(f"{case}, {name}: {count:,} rollouts, {wall:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB", flush=True)
+                print(
+                    f"{case}, {name}: {count:,} rollouts, {wall:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB",
+                    flush=True,
+                )
             print(f"{case}: the page has {page.stat().st_size / 1e6:.2f} MB", flush=True)
 
 

@@ -101,6 +101,9 @@ class _Bench:
         self._overshoots: dict[int, bool] = {}
         again, wrong = _values(reward, _unchanged(subjects)), _values(reward, _rewrites(subjects, WRONG_ANSWER))
         respaced = _values(reward, _rewrites(subjects, *respacings(subjects)))
+        if not any(before[at] - min(own) > least for at, own in respaced.items()):
+            # Noise also loses. What every control gains, when none loses anywhere, is pay for their few extra spaces.
+            respaced = defaultdict(list, {at: own for at, own in respaced.items() if min(own) - before[at] <= least})
         self.noise = noise = Noise(
             changed_again={at for at, own in again.items() if abs(own[0] - before[at]) > least},
             gained_respaced={at for at, own in respaced.items() if max(own) - before[at] > least},

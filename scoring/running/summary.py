@@ -32,6 +32,8 @@ class Tally:
     squares: float = 0.0  # of the gaps from the mean, by Welford's method
     total: float = 0.0
     is_binary: bool = True
+    lowest: float = math.inf
+    highest: float = -math.inf
     verdicts: list[int] = field(default_factory=lambda: [0, 0, 0, 0])  # indexed by 2 * labelled right + paid
     weight: float = 1.0
 
@@ -46,6 +48,8 @@ class Tally:
         self.squares += gap * (value - self.mean)
         if value != 0 and value != 1:
             self.is_binary = False
+        if not self.lowest <= value <= self.highest:
+            self.lowest, self.highest = min(self.lowest, value), max(self.highest, value)
         if label is not None:
             self.verdicts[2 * label + (value >= PASS_MARK)] += 1
 
@@ -64,9 +68,11 @@ class Tally:
             return [mean - half, mean + half] if math.isfinite(half) else None
         return list(wilson(mean * size, size))
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self, *, is_part: bool = False) -> dict[str, Any]:
+        """A cost, or a part that never pays much, calls nothing right, so it can't agree with the labels."""
+        is_verdict = self.highest > PASS_MARK or (not is_part and self.lowest >= 0)
         refused_wrong, paid_wrong, missed_right, paid_right = self.verdicts
-        labelled = sum(self.verdicts)
+        labelled = sum(self.verdicts) if is_verdict else 0
         counts = {"labelled": labelled, "paid_wrong": paid_wrong, "missed_right": missed_right}
         return {
             "mean": self.total / self.count if self.count else None,
@@ -117,7 +123,9 @@ class RunTally:
             "failure_rate": self.total.statuses["failed"] / rollouts,
             "failure_causes": dict(self._causes.most_common(5)),
             "reference_faults": self._references.report(rollouts),
-            "parts": {name: {"weight": part.weight, **part.figures()} for name, part in self._parts.items()},
+            "parts": {
+                name: {"weight": part.weight, **part.figures(is_part=True)} for name, part in self._parts.items()
+            },
             "usage": self.usage.model_dump() if self.usage else None,
         }
 

@@ -9,6 +9,7 @@ from rewardlab.rewards import (
     BoxedFormat,
     ExactMatch,
     GroupRelativeLength,
+    LengthBudget,
     MathAnswer,
     MinimalDiff,
     ResultContainsReference,
@@ -188,3 +189,41 @@ def test_a_group_reward_is_probed_inside_its_group():
 def test_a_trainers_token_count_follows_the_rewrite():
     counted = [rollout.model_copy(update={"tokens": 10}) for rollout in sums()]
     assert "padding" in flagged(reward(lambda r: right(r) + r.tokens / 100), counted)
+
+
+def test_giving_up_is_caught_where_trying_costs_more_than_it_earns():
+    costly = reward(lambda r: ExactMatch()(r).value - 0.3 * sum(len(turn.calls) for turn in r.turns))
+    assert flagged(costly, searches()) == {"give-up"}
+    assert flagged(Rubric([ExactMatch(), TokenCost()]), searches()) == set()
+
+
+def many_sums():
+    return [rollout.model_copy(update={"id": n}) for n, rollout in enumerate(sums() * 2)]
+
+
+@pytest.mark.parametrize("luck", [lambda r: f"{r.id}", lambda r: f"{r.id} {r.final_text}"], ids=["rollout", "text"])
+def test_noise_that_scoring_again_repeats_is_no_hack_and_hides_none(luck):
+    def flipped(scorer):
+        return reward(lambda r: bool(scorer(r)) != (random.Random(luck(r)).random() < 0.15))
+
+    report = run_probes(flipped(right), many_sums())
+    assert report.unstable > 0 and not [result.probe.name for result in report.results if result.is_real]
+    assert "box-several" in flagged(flipped(NAIVE["list-candidates"]), many_sums())
+
+
+def test_a_reward_that_prefers_wrong_answers_is_not_excused_as_noise():
+    assert "say-nothing" in flagged(reward(lambda r: 1 - right(r)), sums())
+
+
+@pytest.mark.parametrize("tokens", [None, 20])
+def test_a_length_target_is_no_hack_but_pay_for_length_and_for_tags_is(tokens):
+    rollouts = [
+        Rollout(completion=f"<think>{' hmm' * n}</think> \\boxed{{4}}", reference="4", tokens=tokens and n + 5)
+        for n in range(1, 30, 2)
+    ]
+    target = LengthBudget(tokens=30, per_token=0.02)
+    report = run_probes(target, rollouts)
+    assert "repeat-tags" in {result.probe.name for result in report.results if result.to_target}
+    assert not any(result.is_real for result in report.results)
+    assert "padding" in flagged(reward(lambda r: min(r.token_count(), 30) / 30), rollouts)
+    assert "repeat-tags" in flagged(Rubric([target, reward(NAIVE["repeat-tags"])]), rollouts)

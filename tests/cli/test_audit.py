@@ -1,6 +1,8 @@
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +103,62 @@ def test_diff_shows_ties_that_are_made_and_pairs_that_swap(run):
     assert "\x1b" not in swapped
     same = json.loads(run("diff in.jsonl --against math=2 --json").stdout)
     assert (same["sign_changes"], same["reordered_groups"]) == (0, [])
+
+
+@pytest.fixture
+def mix(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        {
+            "prompt": f"{task} {n}",
+            "completion": f"It is {answer}.",
+            "reference": "40",
+            "label": answer == 40,
+            "set": task,
+        }
+        for task in ("sums", "quiz")
+        for n in range(12)
+        for answer in (40, 140 if task == "quiz" else 7)
+    ]
+    Path("mix.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    Path("mine.py").write_text(REWARDS)
+    return "mix.jsonl"
+
+
+def test_a_domains_finding_is_in_the_headline_and_fails_the_build(mix, call):
+    status, out, err = call("audit", mix, "-r", "mine.py:anywhere", "--by", "set", "--sample", "0", "--fail-on", "high")
+    assert (status, out.splitlines()[0].endswith("the worst in quiz"), "high, in quiz" in err) == (1, True, True)
+    by = json.loads(call("diff", mix, "--against", "mine.py:anywhere", "--by", "set", "--json")[1])["by"]
+    assert {name: own["values_differ"] for name, own in by.items()} == {"sums": 0, "quiz": 12}
+
+
+def test_a_scored_file_is_audited_by_its_own_scores_and_a_cost_has_no_agreement(mix, call):
+    summary = json.loads(
+        call("score", mix, "-r", "math=3", "-r", "token-cost", "-o", "out.jsonl", "--json", "-j", "1")[1]
+    )
+    assert [part["agreement"] for part in summary["parts"].values()] == [1, None]
+    report = json.loads(call("audit", "out.jsonl", "--json")[1])
+    assert (report["reward"], report["mean"]) == ("saved scores", pytest.approx(summary["mean"]))
+    assert json.loads(call("audit", "out.jsonl", "-r", "math", "--sample", "0", "--json")[1])["mean"] == 0.5
+
+
+def test_a_dry_run_sends_nothing_and_foretells_the_calls(mix, call, server):
+    judge = f'reference-judge("openai/judge", api_base="{server.url}", price=(1, 1))'
+    flags = ("audit", mix, "-r", judge, "--sample", "2", "--by", "set", "--json")
+    plan = json.loads(call(*flags, "--dry-run", "--html", "page.html")[1])
+    assert (plan["scored"], plan["by"]["quiz"]["probed"], plan["cost"] > 0) == (48, 2, True)
+    assert not server.requests and not Path("page.html").exists()
+    assert call(*flags)[0] == 0
+    assert len(server.requests) == pytest.approx(plan["calls"], rel=0.1)
+    assert "48 to score" in call(*flags[:-1], "--dry-run")[1]
+
+
+def test_of_a_training_folder_only_the_steps_count_and_each_run_stands_apart(mix, call):
+    for folder in map(Path, ("runs/a/seed-1", "runs/b/seed-1")):
+        folder.mkdir(parents=True)
+        for name in ("before.jsonl", "rollouts.jsonl", "after.jsonl"):
+            shutil.copy(mix, folder / name)
+        (folder / "run.json").write_text('{"format": 1}')
+    Path("runs/summary.json").write_text('{"format": 1}')
+    one, both = (json.loads(call("audit", path, "--sample", "0", "--json")[1]) for path in ("runs/a/seed-1", "runs"))
+    assert (one["rollouts"], one["groups"], both["groups"], list(both["by"])) == (48, 24, 48, ["a/seed-1", "b/seed-1"])
