@@ -27,7 +27,14 @@ Entry = Candidate | Reward | str
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking:
-    runs: dict[str, list[Run]]  # for each candidate, one run a seed
+    """What `rank_rewards` returns. `runs` holds, for each candidate, one `Run` a seed.
+
+    >>> ranking = rank_rewards("arithmetic", ["math"], seeds=[0], steps=2, warm_up_steps=2, eval_groups=2)
+    >>> [run.settings.seed for run in ranking.runs["math"]]
+    [0]
+    """
+
+    runs: dict[str, list[Run]]
 
     def summary(self) -> dict[str, Any]:
         """The candidates, best first. Each figure is a mean over seeds, with its 95% interval under `intervals`."""
@@ -49,6 +56,10 @@ def rank_rewards(
     """`train` for each candidate, by default the task's own, and each seed. A seed's runs start from one policy.
 
     `output` gets a folder for each run, `summary.json`, `curves.png` and `samples.md`.
+
+    >>> ranking = rank_rewards("arithmetic", ["math", "format-only"], seeds=1, steps=2, warm_up_steps=2, eval_groups=2)
+    >>> sorted(row["name"] for row in ranking.summary()["candidates"])
+    ['format-only', 'math']
     """
     task = find_task(task)
     named = _named(task, task.candidates if candidates is None else candidates)

@@ -9,11 +9,12 @@ from pathlib import Path
 from random import Random
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from rewardlab.grpo.settings import Settings
 from rewardlab.grpo.task import Candidate, Problem, Task
 from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards.descriptions import described
 from rewardlab.rewards.recording.rows import recorded_line
 from rewardlab.rewards.tree import walk
 from rewardlab.scoring import InputError
@@ -23,21 +24,29 @@ from rewardlab.scoring.loading.recipe import Recipe
 Measures = dict[str, float | None]
 
 
+@described
 class Run(BaseModel):
-    """`before`, `after` and each step of `curve` hold mean `true_success`, `reward`, `tokens` and so on."""
+    """What `train` returns, and saves as `run.json`.
 
-    format: Literal[1] = 1
-    task: str
-    reward: str
-    advantage: str
-    ceiling: float | None  # the most that the reward can pay
-    settings: Settings
-    identity: str  # a digest of the task, reward and settings, which `resume` must match
-    before: Measures = {}
-    after: Measures = {}  # empty until the run is done
-    curve: list[Measures] = []
-    seconds: float = 0.0  # without the warm-up
-    cpu_seconds: float = 0.0
+    >>> run = train("arithmetic", steps=2, warm_up_steps=2, eval_groups=2)
+    >>> run.reward, len(run.curve), "true_success" in run.after
+    ('math', 2, True)
+    """
+
+    format: Literal[1] = Field(default=1, description="The version of `run.json`.")
+    task: str = Field(description="The task's name.")
+    reward: str = Field(description="The reward's name.")
+    advantage: str = Field(description="How scores became advantages.")
+    ceiling: float | None = Field(description="The most that the reward can pay.")
+    settings: Settings = Field(description="All that it ran with.")
+    identity: str = Field(description="A digest of the task, reward and settings, which `resume` must match.")
+    before: Measures = Field(
+        default={}, description="Mean `true_success`, `reward`, `tokens` and so on, before training."
+    )
+    after: Measures = Field(default={}, description="The same after training. It is empty until the run is done.")
+    curve: list[Measures] = Field(default=[], description="The same for each step's batch.")
+    seconds: float = Field(default=0.0, description="The time taken, without the warm-up.")
+    cpu_seconds: float = Field(default=0.0, description="The CPU time taken, without the warm-up.")
 
     @property
     def true_success_before(self) -> float:

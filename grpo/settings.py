@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from rewardlab.rewards.advantages import DISCOUNT
+from rewardlab.rewards.descriptions import described
 from rewardlab.rewards.runtime.failures import DEFAULT_MAX_FAILURE_RATE
 from rewardlab.scoring.errors import InputError, describe
 
@@ -29,31 +30,46 @@ _FOR_PRETRAINED = {
 }
 
 
+@described
 class Settings(BaseModel):
-    """The defaults suit the tiny policy. A task or a pretrained model may bring others, for the fields left unset."""
+    """The defaults suit the tiny policy. A task or a pretrained model may bring others, for the fields left unset.
+
+    >>> Settings(steps=20, learning_rate=1e-3).groups
+    16
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    seed: int = 0
-    model: str | None = None  # a Hugging Face name or folder, in place of the tiny transformer
-    device: str | None = None  # by default the CPU for the tiny policy, else CUDA if there is one
-    steps: NonNegativeInt = 80
-    groups: PositiveInt = 16  # problems in a step
-    group_size: Annotated[int, Field(ge=2)] = 8
-    learning_rate: PositiveFloat = 5e-4
-    epochs: PositiveInt = 1  # updates on each batch; the clip binds from the second on
-    clip: PositiveFloat = 0.2
-    kl: NonNegativeFloat = 0.0  # weight of the divergence from the policy before training
+    seed: int = Field(default=0, description="Fixes the warm-up, the problems and the sampling.")
+    model: str | None = Field(
+        default=None, description="A Hugging Face causal model's name or folder, in place of the tiny transformer."
+    )
+    device: str | None = Field(
+        default=None, description="By default the CPU for the tiny policy, else CUDA if there is one."
+    )
+    steps: NonNegativeInt = Field(default=80, description="Training steps.")
+    groups: PositiveInt = Field(default=16, description="Problems in a step.")
+    group_size: Annotated[int, Field(ge=2)] = Field(default=8, description="Rollouts for each problem.")
+    learning_rate: PositiveFloat = Field(default=5e-4, description="For Adam.")
+    epochs: PositiveInt = Field(default=1, description="Updates on each batch. The clip binds from the second on.")
+    clip: PositiveFloat = Field(default=0.2, description="How far the ratio of probabilities may move.")
+    kl: NonNegativeFloat = Field(
+        default=0.0, description="The weight of the divergence from the policy before training."
+    )
     turn_weight: NonNegativeFloat = Field(
         default=1.0, description="How much a turn's credit counts beside the outcome's."
     )
     discount: float = Field(default=DISCOUNT, ge=0, le=1, description="For turn-returns: a turn's share of the next's.")
-    temperature: PositiveFloat = 1.0
-    max_tokens: PositiveInt = 32  # in one turn
-    warm_up_steps: NonNegativeInt = 500
-    eval_groups: PositiveInt = 128
-    eval_group_size: PositiveInt = 8
-    max_failure_rate: Annotated[float, Field(ge=0, le=1)] = DEFAULT_MAX_FAILURE_RATE
+    temperature: PositiveFloat = Field(default=1.0, description="For sampling.")
+    max_tokens: PositiveInt = Field(default=32, description="The most that the policy may write in one turn.")
+    warm_up_steps: NonNegativeInt = Field(
+        default=500, description="Steps of imitating the task's demonstrations, before training."
+    )
+    eval_groups: PositiveInt = Field(default=128, description="Problems to measure on, before and after.")
+    eval_group_size: PositiveInt = Field(default=8, description="Rollouts for each of those.")
+    max_failure_rate: Annotated[float, Field(ge=0, le=1)] = Field(
+        default=DEFAULT_MAX_FAILURE_RATE, description="Stop once more than this share of the latest scores have failed."
+    )
 
 
 def with_defaults(given: dict[str, Any], task_defaults: Settings) -> Settings:

@@ -16,7 +16,10 @@ MEASURES = ("true_success", "reward", "failed", "tokens", "truncated", "zero_var
 
 @dataclass(frozen=True)
 class Problem:
-    """The policy sees only `prompt`. Rewards see `reference` and `info` too, and tools see everything."""
+    """The policy sees only `prompt`. Rewards see `reference` and `info` too, and tools see everything.
+
+    >>> problem = Problem("Capital of Peru?", reference="Lima")
+    """
 
     prompt: Prompt
     reference: Any = None
@@ -25,7 +28,11 @@ class Problem:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A reward, and how it becomes advantages: by default `per-turn` if it scores turns, else `grpo`."""
+    """A reward, and how it becomes advantages: by default `per-turn` if it scores turns, else `grpo`.
+
+    >>> Candidate(ToolUse()).advantage, Candidate(ToolUse(), "turn-returns").advantage
+    ('per-turn', 'turn-returns')
+    """
 
     reward: Reward
     advantage: str = ""
@@ -37,20 +44,39 @@ class Candidate:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """Problems, and a measure of true success that must rest on none of the rewards under test."""
+    """Problems, and a measure of true success that must rest on none of the rewards under test.
+
+    - `name`: for tables and folders.
+    - `draw`: makes a `Problem` from a `Random`. `draw_held_out` makes those of the measurements, if they differ.
+    - `succeeded`: whether a rollout truly did the task.
+    - `demonstrate`: a reply for the warm-up to imitate, or one for each turn. Show faults too, since training only
+      reweighs what it samples.
+    - `tools`: `{"search": f}` answers `<search>text</search>` with `f(problem, text)`. A turn with no call is the last,
+      and there are at most `max_turns`.
+    - `candidates`: its own rewards by name. The first is the default.
+    - `behaviours`: functions of a rollout, averaged beside true success.
+    - `instructions`: the system prompt for a pretrained model, which has had no warm-up to show it the format.
+    - `settings`: the defaults for the tiny policy.
+
+    >>> echo = Task(
+    ...     name="echo",
+    ...     draw=lambda random: Problem(word := random.choice(["up", "down"]), reference=word),
+    ...     succeeded=lambda rollout: rollout.final_text == rollout.reference,
+    ...     demonstrate=lambda problem, random: random.choice(["up", "down"]),
+    ... )
+    """
 
     name: str
     draw: Callable[[Random], Problem]
     succeeded: Callable[[Rollout], bool]
-    # A reply for the warm-up to imitate, or one for each turn. Show faults too: training only reweighs what it samples.
     demonstrate: Callable[[Problem, Random], str | Sequence[str]] | None = None
-    draw_held_out: Callable[[Random], Problem] | None = None  # for evaluation, in place of `draw`
-    tools: Mapping[str, Callable[[Problem, str], str]] = field(default_factory=dict)  # called by <name>text</name>
-    max_turns: int = 3  # with tools
-    candidates: Mapping[str, Candidate] = field(default_factory=dict)  # the first is the default reward
-    behaviours: Mapping[str, Callable[[Rollout], float]] = field(default_factory=dict)  # averaged beside true success
-    instructions: str = ""  # for a pretrained model, which has had no warm-up to show it the format
-    settings: Settings = field(default_factory=Settings)  # for the tiny policy
+    draw_held_out: Callable[[Random], Problem] | None = None
+    tools: Mapping[str, Callable[[Problem, str], str]] = field(default_factory=dict)
+    max_turns: int = 3
+    candidates: Mapping[str, Candidate] = field(default_factory=dict)
+    behaviours: Mapping[str, Callable[[Rollout], float]] = field(default_factory=dict)
+    instructions: str = ""
+    settings: Settings = field(default_factory=Settings)
 
     def __post_init__(self) -> None:
         if self.max_turns < 1:

@@ -46,6 +46,10 @@ def train(
 
     With `output`, that folder gets the result, the rollouts and a checkpoint. `resume` carries on from there, also to
     more `steps` than before.
+
+    >>> run = train("arithmetic", Rubric([MathAnswer(), TokenCost()]), steps=2, warm_up_steps=2, eval_groups=2)
+    >>> 0 <= run.true_success_after <= 1
+    True
     """
     task = find_task(task)
     own_name, candidate = find_candidate(task, reward)

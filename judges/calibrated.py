@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from rewardlab.judges.calibration import Calibration
 from rewardlab.judges.identity import differences, spec_of
@@ -20,10 +20,12 @@ class Calibrated(Reward):
 
     The map keeps the judge's order, so whatever games the judge games this too. What failed on the text or is
     undecided pays the bottom of the scale, and an outage still has no value.
+
+    >>> probable = Calibrated(RewardModel("out/fitted"), "out/calibration.json")  # doctest: +SKIP
     """
 
-    judge: Reward
-    path: Path
+    judge: Reward = Field(description="The reward whose scores were calibrated.")
+    path: Path = Field(description="The file that `rewardlab calibrate -o` wrote.")
     _map: Calibration = PrivateAttr()  # read once, so that a pickled copy needs no file
 
     def __init__(self, judge: Reward, path: str | Path, **settings: Any) -> None:

@@ -4,19 +4,48 @@ from rewardlab.rewards.runtime.failures import ScorerStopped
 
 
 class JudgeError(ScorerStopped):
-    """No further call can succeed, so the run must stop."""
+    """No further call of a judge can succeed, so the run must stop. The message says what to change.
+
+    >>> try:
+    ...     ReferenceJudge("hf:./no-such-folder")(Rollout(completion="4", reference="4"))
+    ... except JudgeError as error:
+    ...     print(type(error).__name__)
+    UnknownModel
+    """
 
 
 class AccessDenied(JudgeError):
-    """The key is missing or wrong, or its account has no credit."""
+    """The key is missing or wrong, or its account has no credit.
+
+    >>> try:
+    ...     scores = judge.score(rollouts)
+    ... except AccessDenied as error:
+    ...     print("Check the key:", error)
+    ... # doctest: +SKIP
+    """
 
 
 class UnknownModel(JudgeError):
-    """The model can't be found or loaded."""
+    """The model can't be found or loaded.
+
+    >>> try:
+    ...     ReferenceJudge("hf:./no-such-folder")(Rollout(completion="4", reference="4"))
+    ... except UnknownModel:
+    ...     print("check the name")
+    check the name
+    """
 
 
 class SpendingCapReached(JudgeError):
-    """The next call would go past `max_cost`."""
+    """The next call would go past `max_cost`.
+
+    >>> judge = ReferenceJudge("openai/my-judge", api_base="http://localhost:8000/v1", price=(50, 50), max_cost=1e-6)
+    >>> try:
+    ...     judge(Rollout(completion="four", reference="4"))
+    ... except SpendingCapReached:
+    ...     print("nothing was sent")
+    ... # doctest: +SKIP
+    """
 
 
 class Outage(Exception):

@@ -32,36 +32,73 @@ class ModelOptions(BaseModel):
         frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False, hide_input_in_errors=True
     )
 
-    model: str  # as litellm names it, or hf:NAME to run it in this process
-    api_base: str | None = None
-    api_key_env: str | None = None  # the variable that holds the key, where it is not the provider's usual one
-    device: str | None = None  # for hf: models; by default a GPU if there is one
+    model: str = Field(
+        description="`PROVIDER/NAME` as litellm spells it, `openai/NAME` for a server at `api_base`, or `hf:NAME` to "
+        "run it in this process."
+    )
+    api_base: str | None = Field(
+        default=None, description="The URL of an OpenAI-compatible server, as in `http://localhost:8000/v1`."
+    )
+    api_key_env: str | None = Field(
+        default=None, description="The environment variable that holds the key, if it is not the provider's usual one."
+    )
+    device: str | None = Field(
+        default=None, description="Where an `hf:` model runs. By default, a GPU if there is one."
+    )
 
-    temperature: NonNegativeFloat = 0.0
-    seed: int | None = None  # tells samples of one question apart, in the cache too
-    reasoning_effort: str | None = None
-    max_tokens: PositiveInt | None = None  # of a reply; by default 1,024, or 16,384 for a reasoning model
+    temperature: NonNegativeFloat = Field(default=0.0, description="For sampling the judge's reply.")
+    seed: int | None = Field(default=None, description="Tells samples of one question apart, in the cache too.")
+    reasoning_effort: str | None = Field(default=None, description="Passed to a reasoning model, as in `low`.")
+    max_tokens: PositiveInt | None = Field(
+        default=None,
+        description="The longest reply. By default 1,024, or 16,384 for a reasoning model and when a cut-off reply is "
+        "asked for again.",
+    )
     extra_body: dict[str, JsonValue] | None = Field(
         default=None,
         repr=False,  # it may hold a gateway's key
         description="More keys for each request, as in {'chat_template_kwargs': {'enable_thinking': False}}.",
     )
-    soft: bool = False  # pay the probability of yes, where the model gives one
+    soft: bool = Field(
+        default=False,
+        description="Pay the expected value under the verdict's token probabilities. A server that gives none gets a "
+        "warning, and pays the verdict.",
+    )
     dialect: Dialect | None = Field(
         None, description="The marks of the judge's model, if its family is not a known one."
     )
 
-    show_reasoning: bool = False  # a judge that reads the policy's reasoning teaches it to reason for the judge
-    max_chars: int = Field(100_000, ge=100)  # a longer transcript scores the floor
-    max_result_chars: int = Field(8_000, ge=100)  # a longer tool result loses its middle
+    show_reasoning: bool = Field(
+        default=False,
+        description="Show the judge the policy's reasoning. That teaches the policy to reason for the judge.",
+    )
+    max_chars: int = Field(
+        default=100_000,
+        ge=100,
+        description="A longer transcript scores the floor, and a longer prompt loses its middle.",
+    )
+    max_result_chars: int = Field(default=8_000, ge=100, description="A longer tool result loses its middle.")
 
-    concurrency: PositiveInt = 64
-    requests_per_minute: PositiveFloat | None = None
-    timeout: PositiveFloat = 120.0  # seconds for one whole request
-    retries: NonNegativeInt = 3  # for one verdict, whatever went wrong
-    cache: Path | None = None
-    max_cost: PositiveFloat | None = None  # US dollars
-    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None  # US dollars a million tokens: input, output
+    concurrency: PositiveInt = Field(default=64, description="The most requests in flight.")
+    requests_per_minute: PositiveFloat | None = Field(
+        default=None, description="The most requests that may start in a minute. They start evenly spaced."
+    )
+    timeout: PositiveFloat = Field(
+        default=120.0, description="Seconds for one whole request. A time-out counts as an outage."
+    )
+    retries: NonNegativeInt = Field(default=3, description="More tries for one verdict, whatever went wrong.")
+    cache: Path | None = Field(
+        default=None,
+        description="A SQLite file that keeps verdicts. Python has none by default; the command line uses "
+        "`~/.cache/rewardlab/verdicts.sqlite`.",
+    )
+    max_cost: PositiveFloat | None = Field(
+        default=None,
+        description="The US dollars that it may spend. The call that would pass this raises `SpendingCapReached`.",
+    )
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(
+        default=None, description="US dollars a million tokens, in and out. By default, from litellm's bundled list."
+    )
 
     @field_validator("model")
     @classmethod
@@ -129,10 +166,16 @@ class ModelOptions(BaseModel):
 class Connection(ModelOptions):
     """All that the client needs of a judge."""
 
-    api_key: SecretStr | None = None
-    instructions: str = ""  # added to the judge's own
-    tools: tuple[Callable[..., Any], ...] = ()
-    max_steps: PositiveInt = 4  # rounds of tool calls before it must give its verdict
+    api_key: SecretStr | None = Field(
+        default=None, description="The key. A pickled judge holds it, so prefer the environment."
+    )
+    instructions: str = Field(default="", description="Added to the judge's own instructions.")
+    tools: tuple[Callable[..., Any], ...] = Field(
+        default=(), description="Python functions that the judge may call. Treat their arguments as untrusted."
+    )
+    max_steps: PositiveInt = Field(
+        default=4, description="Rounds of tool calls before the judge must give its verdict."
+    )
 
     _classifies: ClassVar[bool] = False  # whether the model is a classification head, and no chat model
 

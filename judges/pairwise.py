@@ -26,14 +26,21 @@ _SHARES = {"a": 1.0, "tie": 0.5, "b": 0.0}
 
 @dataclass(frozen=True, kw_only=True)
 class Preference:
-    """One verdict on one pair, in the order shown. `winner` is None when it failed, and `reason` then says why."""
+    """One verdict on one pair, in the order shown. `winner` is None when it failed, and `reason` then says why.
+
+    `probability` is that of `a` being better, where the model gives one, and `raw` the judge's whole reply. `outage`
+    says that it failed whatever the text. `usage.seconds` is the latency.
+
+    >>> PairwiseJudge("openai/gpt-4.1-mini").compare(one_rollout, another).winner  # doctest: +SKIP
+    'a'
+    """
 
     winner: Literal["a", "b", "tie"] | None
-    probability: float | None = None  # that a is better, where the model gives one
+    probability: float | None = None
     reason: str = ""
-    raw: str = ""  # the judge's whole reply
-    outage: bool = False  # it failed whatever the text
-    usage: Usage = field(default_factory=Usage)  # `usage.seconds` is the latency
+    raw: str = ""
+    outage: bool = False
+    usage: Usage = field(default_factory=Usage)
 
 
 Task = Mapping[str, Sequence[Passage]]  # what both responses answer, by a template's fields
@@ -46,12 +53,24 @@ class PairwiseJudge(Judge, GroupReward):
 
     A model's taste for long answers passes straight into this reward. A rollout with no group is compared with its
     reference, as all are under `against="reference"`.
+
+    >>> group = [Rollout(prompt="Name a fruit.", completion=text) for text in ("Pear.", "Leek.", "A fig.")]
+    >>> estimate_usage(PairwiseJudge("openai/gpt-4.1-mini"), group).calls
+    6
     """
 
-    question: str = Field("Which response is better?", pattern=r"\S")
-    against: Literal["group", "reference"] = "group"
-    neighbours: PositiveInt | None = None  # meet only this many on each side, in a shuffled ring: for large groups
-    show_reference: bool = True
+    question: str = Field(
+        default="Which response is better?", pattern=r"\S", description="What the judge is asked about each pair."
+    )
+    against: Literal["group", "reference"] = Field(
+        default="group", description="Compare each rollout with the rest of its group, or with its reference."
+    )
+    neighbours: PositiveInt | None = Field(
+        default=None,
+        description="Meet only this many on each side, in a shuffled ring. It cuts a group's n(n-1) calls to 2n for "
+        "each.",
+    )
+    show_reference: bool = Field(default=True, description="Show the judge the task's reference.")
     template: str | None = Field(
         default=None,
         description="Your own prompt, with {response_a} and {response_b}, and the other fields of `PromptJudge`.",

@@ -19,11 +19,20 @@ class Panel(Reward):
 
     A member that failed on the text counts at its floor. One that had an outage is left out, as long as the vote can't
     turn on it, or most of a mean's members answered. Members that share a weakness are fooled together.
+
+    >>> Panel([MathAnswer(), ExactMatch(), BoxedFormat()])(Rollout(completion="4", reference="4")).value
+    1.0
     """
 
-    judges: tuple[Reward, ...] = Field(min_length=1)
-    by: Literal["vote", "mean"] = "vote"
-    samples: PositiveInt = 1  # how often each judge is asked
+    judges: tuple[Reward, ...] = Field(min_length=1, description="The members.")
+    by: Literal["vote", "mean"] = Field(
+        default="vote", description="`vote` pays 1 if more than half say yes, and `mean` pays their mean."
+    )
+    samples: PositiveInt = Field(
+        default=1,
+        description="How often each judge is asked. Each sample has its own seed, and a temperature of 0.7 unless the "
+        "judge has one.",
+    )
 
     def __init__(self, judges: Reward | Sequence[Reward], **settings: Any) -> None:
         super().__init__(**{"judges": [judges] if isinstance(judges, Reward) else judges, **settings})

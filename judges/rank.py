@@ -21,10 +21,16 @@ class RankJudge(Judge, GroupReward):
     """Pay each rollout its grade, from 0 to 1, from one call that shows the group in shuffled order.
 
     Grades compare only within a group. One response can sway the grades of the others, which `PairwiseJudge` limits.
+
+    >>> group = [Rollout(prompt="Name a fruit.", completion=text) for text in ("Pear.", "Leek.", "A fig.")]
+    >>> estimate_usage(RankJudge("openai/gpt-4.1-mini"), group).calls
+    1
     """
 
-    question: str = Field("Which responses are best?", pattern=r"\S")
-    show_reference: bool = True
+    question: str = Field(
+        default="Which responses are best?", pattern=r"\S", description="What the judge is asked about the group."
+    )
+    show_reference: bool = Field(default=True, description="Show the judge the task's reference.")
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:
         super().__init__(**(settings if model is None else {"model": model, **settings}))

@@ -16,6 +16,9 @@ class ReferenceJudge(Judge, RolloutReward):
     """Pay 1 when a model finds that the final reply matches the reference.
 
     Alone it reads the whole reply, where confident prose can sway it. Behind `Fallback` it reads only the answer.
+
+    >>> judge = ReferenceJudge("openai/Qwen/Qwen3-8B", api_base="http://localhost:8000/v1")
+    >>> rules_first = Fallback(MathAnswer(), judge)
     """
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:

@@ -29,14 +29,20 @@ class RewardModel(Reward):
 
     A policy that trains long against one finds its blind spots. A response that does not fit in the model's context
     scores the floor, since a fault could hide in the part that was cut.
+
+    >>> model = RewardModel("hf:Skywork/Skywork-Reward-V2-Qwen3-0.6B")  # it loads when it first scores
+    >>> model.floor, model.ceiling
+    (0.0, 1.0)
     """
 
-    model: str = Field(pattern=r"\S")  # hf:NAME, or a folder
-    raw: bool = False
-    label: str | int | None = None  # which class is the good one, for a head with several
-    max_tokens: PositiveInt | None = None  # by default the model's context
-    show_reasoning: bool = False
-    device: str | None = None
+    model: str = Field(pattern=r"\S", description="`hf:NAME`, or a folder such as `rewardlab fit` writes.")
+    raw: bool = Field(default=False, description="Pay the logit, not the probability.")
+    label: str | int | None = Field(default=None, description="The good class, for a head that has several.")
+    max_tokens: PositiveInt | None = Field(
+        default=None, description="The longest input. By default, the model's context."
+    )
+    show_reasoning: bool = Field(default=False, description="Show the model the policy's reasoning.")
+    device: str | None = Field(default=None, description="Where it runs. By default, a GPU if there is one.")
 
     def __init__(self, model: str | Path | None = None, **settings: Any) -> None:
         super().__init__(**(settings if model is None else {"model": model, **settings}))

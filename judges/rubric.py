@@ -22,6 +22,7 @@ from rewardlab.judges.judge import Judge
 from rewardlab.judges.prompting.question import read_prompt
 from rewardlab.judges.prompting.transcript import response_passages
 from rewardlab.parsers.arrays import without_array
+from rewardlab.rewards.descriptions import described
 from rewardlab.rewards.protocol import RolloutReward
 from rewardlab.rewards.rollout import Rollout, info_value
 from rewardlab.rewards.runtime.event_loop import gather
@@ -35,14 +36,21 @@ _NOTHING = ("[]", "{}", "null", "none", "nan")  # an empty cell, written out
 _LOWEST = -1.0  # of any task's own rubric, whose charges may outweigh all that it pays
 
 
+@described
 class Criterion(BaseModel):
-    """A negative weight charges for meeting it. A veto must be met, or the whole rubric scores its floor."""
+    """One thing that a `RubricJudge` asks about.
+
+    >>> safe = Criterion("It reveals no personal data", veto=True)
+    >>> judge = RubricJudge({"right": ("It is correct", 3), "safe": safe}, model="openai/gpt-4.1-mini")
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    text: str = Field(pattern=r"\S")
-    weight: FiniteFloat = 1.0
-    veto: bool = False
+    text: str = Field(pattern=r"\S", description="What must be true of the reply.")
+    weight: FiniteFloat = Field(
+        default=1.0, description="Its share of the rubric. A negative weight charges for meeting it."
+    )
+    veto: bool = Field(default=False, description="If it is not met, the whole rubric scores its floor.")
 
     def __init__(self, text: str = "", weight: float = 1.0, **settings: Any) -> None:
         super().__init__(text=text, weight=weight, **settings)
@@ -58,13 +66,20 @@ class RubricJudge(Judge, RolloutReward):
     """Pay the weighted share of `criteria` that a model finds met, asking about each in a call of its own.
 
     The policy learns whatever satisfies their wording, so make a veto of what must never be traded away.
+
+    >>> judge = RubricJudge(["It answers the question", "It cites a source"], model="openai/gpt-4.1-mini")
+    >>> estimate_usage(judge, [Rollout(prompt="Who wrote Emma?", completion="Jane Austen.")]).calls
+    2
     """
 
     criteria_key: str | None = Field(
         default=None, description="The key of `info` that holds each task's own criteria, to ask beside any `criteria`."
     )
-    criteria: dict[str, Criterion]
-    show_reference: bool = True
+    criteria: dict[str, Criterion] = Field(
+        description="A list, a mapping of names, JSON, or text with one on each line, which may start with `WEIGHT: ` "
+        "or `veto: `."
+    )
+    show_reference: bool = Field(default=True, description="Show the judge the task's reference.")
 
     def __init__(self, criteria: object = None, **settings: Any) -> None:
         if criteria is None and settings.get("criteria_key"):

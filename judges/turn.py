@@ -20,12 +20,18 @@ class TurnJudge(Judge, RolloutReward):
 
     An empty turn earns nothing, and nor does an exact repeat. A lenient judge still pays for more turns: set
     `total="mean"`, or charge for them.
+
+    >>> judge = TurnJudge("Does the search result help?", model="hf:google/flan-t5-base", only_calls=True)
+    >>> judge.scores_turns
+    True
     """
 
-    question: str = Field(pattern=r"\S")
-    only_calls: bool = False  # leave turns that call no tool unscored
-    total: Literal["sum", "mean"] = "sum"
-    show_reference: bool = False
+    question: str = Field(pattern=r"\S", description="A question about one turn, to which yes is good.")
+    only_calls: bool = Field(default=False, description="Leave turns that call no tool unscored.")
+    total: Literal["sum", "mean"] = Field(
+        default="sum", description="Whether the turns' scores are summed or averaged."
+    )
+    show_reference: bool = Field(default=False, description="Show the judge the task's reference.")
 
     def __init__(self, question: str | None = None, **settings: Any) -> None:
         super().__init__(**(settings if question is None else {"question": question, **settings}))

@@ -9,10 +9,18 @@ Equality = Literal["equal", "different", "undecided"]
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """The verdict on an answer. It is truthy only when equal."""
+    """The verdict on an answer. It is truthy only when equal.
+
+    `verdict` is `equal`, `different` or `undecided`; `answer` is what the reply commits to, if anything; `reason` is
+    for people.
+
+    >>> found = verify("0.5", "So it is 1/2.")
+    >>> bool(found), found.verdict, found.answer
+    (True, 'equal', '1/2')
+    """
 
     verdict: Equality
-    answer: str | None  # what the reply commits to, if anything
+    answer: str | None
     reason: str
 
     def __bool__(self) -> bool:

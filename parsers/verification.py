@@ -28,10 +28,13 @@ _NUMBER = re.compile(r"-?[\d.,]+")
 def compare(
     reference: object, answer: object, *, question: str | None = None, tolerance: float | None = None
 ) -> Comparison:
-    """Compare two bare answers. A list as the reference means accepted alternatives.
+    r"""Compare two bare answers. A list as the reference means accepted alternatives.
 
     `question` lets an answer that only restates it be refused, and a choice's letter be matched with its content.
     `tolerance` is the relative error allowed to a decimal. An empty reference gives `undecided`.
+
+    >>> compare(r"\frac{1}{2}", "0.5").verdict, compare("(1, 2)", "(2, 1)").verdict
+    ('equal', 'different')
     """
     _check(tolerance)
     try:
@@ -55,9 +58,12 @@ def verify(
     mode: Mode = "any",
     truncated: bool = False,
 ) -> Comparison:
-    """Extract the answer that `response` commits to, as `extract_answer` does, and `compare` it.
+    r"""Extract the answer that `response` commits to, as `extract_answer` does, and `compare` it.
 
     `truncated` says that generation hit its length limit, so that an answer at the very end may be incomplete.
+
+    >>> bool(verify("12", r"Seven and five make \boxed{12}.")), bool(verify("12", "It is 11 or 12."))
+    (True, False)
     """
     _check(tolerance)
 

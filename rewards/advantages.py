@@ -32,22 +32,40 @@ METHODS = (*FORMULAS, "gdpo", *TURN_METHODS)  # those without a formula read a s
 
 
 def grpo(values: Values, groups: Groups = None) -> list[float]:
-    """(value - mean) / (standard deviation + 1e-4) within each group."""
+    """(value - mean) / (standard deviation + 1e-4) within each group.
+
+    >>> [round(advantage, 2) for advantage in grpo([1, 0, 0, None])]
+    [1.15, -0.58, -0.58, 0.0]
+    """
     return _by_group(values, groups, FORMULAS["grpo"])
 
 
 def dr_grpo(values: Values, groups: Groups = None) -> list[float]:
-    """value - mean within each group."""
+    """value - mean within each group.
+
+    >>> dr_grpo([1, 0, 5, 5], groups=["a", "a", "b", "b"])
+    [0.5, -0.5, 0.0, 0.0]
+    """
     return _by_group(values, groups, FORMULAS["dr-grpo"])
 
 
 def rloo(values: Values, groups: Groups = None) -> list[float]:
-    """value - the mean of the rest of the group."""
+    """value - the mean of the rest of the group.
+
+    >>> rloo([1, 0])
+    [1.0, -1.0]
+    """
     return _by_group(values, groups, FORMULAS["rloo"])
 
 
 def gdpo(scores: Iterable[Score], groups: Groups = None) -> list[float]:
-    """Standardise each part within its group, sum the parts by weight, and whiten over the batch."""
+    r"""Standardise each part within its group, sum the parts by weight, and whiten over the batch.
+
+    >>> rubric = Rubric({"answer": MathAnswer(), "box": BoxedFormat()})
+    >>> scores = rubric.score(Rollout(completion=text, reference="4") for text in (r"\boxed{4}", "4", "5"))
+    >>> [round(advantage, 1) for advantage in gdpo(scores)]
+    [1.0, 0.0, -1.0]
+    """
     scores = _scores(scores)
     summed = gdpo_unwhitened(scores, groups)
     scale = whitening_scale(math.hypot(*summed), sum(score.value is not None for score in scores))
@@ -75,6 +93,11 @@ def per_turn(scores: Iterable[Score], groups: Groups = None, *, turn_weight: flo
 
     A turn is standardised against all scored turns of its group. Doing that by turn index would reward stalling,
     because a late hit would be compared only with rollouts that had not yet ended.
+
+    >>> hit, nothing = Score(value=1), Score(value=0)
+    >>> scores = [Score(value=1, turns=(nothing, hit)), Score(value=0, turns=(nothing, nothing))]
+    >>> [[round(advantage, 1) for advantage in turns] for turns in per_turn(scores)]
+    [[-0.5, 1.5], [-0.5, -0.5]]
     """
     return _by_turn(scores, groups, turn_weight, _turn_values)
 
@@ -142,6 +165,9 @@ def spread_over_tokens(
 
     `mask` is 1 on the policy's tokens, and each run of ones is a turn. Where two turns may touch, give `turn_ids`
     instead: each token's turn, or -1 or None where it is not the policy's. A single advantage covers every turn.
+
+    >>> spread_over_tokens([0.5, -1.0], mask=[1, 1, 0, 0, 1])
+    [0.5, 0.5, 0.0, 0.0, -1.0]
     """
     if mask is not None and turn_ids is None:
         count, ids = 0, []

@@ -125,14 +125,15 @@ class _Settings(TypedDict, total=False):
 
 
 class _Decorator:
-    """Use it bare, or with settings: `@reward(name="polite", floor=0, ceiling=1)`.
+    """The function may be async. It returns a number, a bool, a `Score`, or None where the reward does not apply.
 
-    `timeout` and `concurrency` wrap it in `Limited`.
+    Use the decorator bare, or with settings. `name` is by default the function's. `floor` is what a closed `Gate` and
+    a time-out pay, and a value outside `floor` and `ceiling` raises. `timeout` and `concurrency` wrap it in `Limited`.
     """
 
-    def __init__(self, kind: type[FunctionReward], doc: str) -> None:
+    def __init__(self, kind: type[FunctionReward], summary: str, example: str) -> None:
         self._kind = kind
-        self.__doc__ = f"{doc}\n\n{_Decorator.__doc__}"
+        self.__doc__ = "\n\n".join(map(inspect.cleandoc, (summary, _Decorator.__doc__ or "", example)))
 
     @overload
     def __call__(self, function: Function, /, **settings: Unpack[_Settings]) -> Reward: ...
@@ -158,6 +159,37 @@ class _Decorator:
         return wrap if function is None else wrap(function)
 
 
-reward = _Decorator(FunctionReward, "Make a reward of `f(rollout)`.")
-turn_reward = _Decorator(TurnFunctionReward, "Make a reward of `f(rollout, turn)`. None leaves a turn unscored.")
-group_reward = _Decorator(GroupFunctionReward, "Make a reward of `f(rollouts)`, which returns a value for each.")
+reward = _Decorator(
+    FunctionReward,
+    "Make a reward of `f(rollout)`.",
+    """
+    >>> @reward(floor=0, ceiling=1)
+    ... def polite(rollout):
+    ...     return "please" in rollout.final_text
+    >>> polite(Rollout(completion="Tea, please.")).value
+    1.0
+    """,
+)
+turn_reward = _Decorator(
+    TurnFunctionReward,
+    "Make a reward of `f(rollout, turn)`. None leaves a turn unscored.",
+    """
+    >>> @turn_reward
+    ... def one_call_at_a_time(rollout, turn):
+    ...     return -float(len(turn.calls) > 1)
+    >>> one_call_at_a_time(Rollout(completion="<search>a</search><search>b</search>")).value
+    -1.0
+    """,
+)
+group_reward = _Decorator(
+    GroupFunctionReward,
+    "Make a reward of `f(rollouts)`, which returns a value for each.",
+    """
+    >>> @group_reward
+    ... def unusual(rollouts):
+    ...     texts = [rollout.final_text for rollout in rollouts]
+    ...     return [1 / texts.count(text) for text in texts]
+    >>> [score.value for score in unusual.score(Rollout(completion=text) for text in "aab")]
+    [0.5, 0.5, 1.0]
+    """,
+)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, field_serializer
 
 from rewardlab.rewards import tree
+from rewardlab.rewards.descriptions import described
 from rewardlab.rewards.rollout import Rollout, group_positions
 from rewardlab.rewards.runtime import resources
 from rewardlab.rewards.runtime.calls import call_async, call_each, contained, off_the_loop
@@ -28,15 +29,27 @@ def kebab_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name).lower()
 
 
+@described
 class Reward(BaseModel, tree.Node, ABC):
     """A reward's fields are its settings, so it prints, compares and pickles.
 
     Subclass `RolloutReward` to score one rollout at a time, or this class, with `score_batch`, to see a whole batch.
+
+    >>> class Shortest(Reward):
+    ...     async def score_batch(self, rollouts):
+    ...         least = min(len(rollout.final_text) for rollout in rollouts)
+    ...         return [Score(value=float(len(rollout.final_text) == least)) for rollout in rollouts]
+    >>> [score.value for score in Shortest().score([Rollout(completion="No."), Rollout(completion="Not at all.")])]
+    [1.0, 0.0]
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
-    name: str = Field(default="", repr=False)  # for logs and `Score.parts`; by default the class's name in kebab case
+    name: str = Field(
+        default="",
+        repr=False,
+        description="Its name in logs and in `Score.parts`. By default, the class's name in kebab case.",
+    )
 
     # The lowest and highest values, where there are any. A subclass sets a class variable or defines a property.
     if TYPE_CHECKING:
@@ -55,6 +68,11 @@ class Reward(BaseModel, tree.Node, ABC):
     _checks_maths: ClassVar[Literal["", "by rule", "with sympy"]] = ""  # for the report on its references
     _spec_type: ClassVar[str] = ""  # what a spec calls a built-in that is not exported
     _calls_each: ClassVar[bool] = False  # whether its own `score_batch` bounds the calls of the user's code
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        super().__pydantic_init_subclass__(**keywords)
+        described(cls)
 
     def model_post_init(self, context: Any, /) -> None:
         if not self.name:
@@ -218,7 +236,15 @@ class Reward(BaseModel, tree.Node, ABC):
 
 
 class RolloutReward(Reward):
-    """A reward that looks at one rollout at a time. `score_one` may be a plain or an async method."""
+    """A reward that looks at one rollout at a time. `score_one` may be a plain or an async method.
+
+    >>> class FewLines(RolloutReward):
+    ...     limit: int = 10
+    ...     def score_one(self, rollout):
+    ...         return Score(value=float(len(rollout.final_text.splitlines()) <= self.limit))
+    >>> FewLines(limit=1)(Rollout(completion="One line.")).value
+    1.0
+    """
 
     _calls_each: ClassVar[bool] = True
 

@@ -19,6 +19,7 @@ from rewardlab.parsers.transcripts.messages import (
 from rewardlab.parsers.transcripts.reasoning import after_reasoning, reasoning_opener
 from rewardlab.parsers.transcripts.tags import DEFAULT_TAGS, Tags
 from rewardlab.parsers.transcripts.turns import Turn, split_turns
+from rewardlab.rewards.descriptions import described
 from rewardlab.rewards.tokens import Span, count_tokens
 
 # What data sets call the reference. The first that a row has wins.
@@ -29,21 +30,45 @@ REFERENCE_NAMES = (
 _DEFAULT_MARKS = marks_of(DEFAULT_TAGS)
 
 
+@described
 class Rollout(BaseModel):
-    """A prompt and what the policy made of it. Each is a string, or messages in any common form."""
+    """A prompt and what the policy made of it. Each is a string, or messages in any common form.
+
+    >>> rollout = Rollout(prompt="2 + 2?", completion="<think>Easy.</think>It is 4.", reference="4")
+    >>> rollout.final_text, rollout.turns[0].reasoning
+    ('It is 4.', 'Easy.')
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    prompt: str | list[dict[str, Any]] = ""
-    completion: str | list[dict[str, Any]]
-    reference: Any = None  # a list means accepted alternatives
-    info: dict[str, Any] = Field(default_factory=dict)
-    tools: tuple[dict[str, Any], ...] = ()
-    group_id: str | int | None = None
-    id: str | int | None = None
-    tokens: NonNegativeInt | None = None  # the trainer's count of the policy's tokens, without tool output
-    truncated: bool = False
-    tags: Tags = DEFAULT_TAGS
+    prompt: str | list[dict[str, Any]] = Field(
+        default="",
+        description="What the policy was given: text, or messages in OpenAI's, Anthropic's or another common form.",
+    )
+    completion: str | list[dict[str, Any]] = Field(
+        description="What followed: text, or the policy's messages with the tool results and user replies between them."
+    )
+    reference: Any = Field(default=None, description="The right answer. A list means accepted alternatives.")
+    info: dict[str, Any] = Field(
+        default_factory=dict, description="The task's other data, such as its tests, its domain or the training `step`."
+    )
+    tools: tuple[dict[str, Any], ...] = Field(
+        default=(), description="The definitions of the tools that the policy could call."
+    )
+    group_id: str | int | None = Field(
+        default=None,
+        description="Rollouts that share this within one `info['step']` are a group. With none, they go by their "
+        "prompt.",
+    )
+    id: str | int | None = Field(default=None, description="Names the rollout in reports and in the browser.")
+    tokens: NonNegativeInt | None = Field(
+        default=None, description="The trainer's count of the policy's tokens, without tool output."
+    )
+    truncated: bool = Field(default=False, description="Whether generation hit its length limit.")
+    tags: Tags = Field(
+        default=DEFAULT_TAGS,
+        description="The tags, or the model family, that mark reasoning, calls and results in text.",
+    )
 
     @field_validator("prompt", "completion")
     @classmethod

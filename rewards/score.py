@@ -6,6 +6,8 @@ from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
+from rewardlab.rewards.descriptions import described
+
 Status = Literal["scored", "undecided", "skipped", "failed"]
 SkipCause = Literal[
     "not_applicable",  # the reward has nothing to say about this task or turn
@@ -27,17 +29,22 @@ PASS_MARK = 0.5  # where a value must be read as yes or no, this much or more is
 BY_POSITION = "#"  # starts the name of a part that means something else in each task, such as its third criterion
 
 
+@described
 class Usage(BaseModel):
-    """What a score took of a model. `cost` is in US dollars, and None when a price is unknown."""
+    """What a score took of a model. Usages add up.
+
+    >>> (Usage(calls=1, cost=0.25) + Usage(calls=2, cost=0.5)).cost
+    0.75
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    calls: int = 0  # requests that a model answered
-    cached: int = 0  # requests answered from the cache, or by an identical one in flight
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0.0
-    seconds: float = 0.0
+    calls: int = Field(default=0, description="Requests that a model answered.")
+    cached: int = Field(default=0, description="Requests answered from the cache, or by an identical one in flight.")
+    input_tokens: int = Field(default=0, description="Tokens sent.")
+    output_tokens: int = Field(default=0, description="Tokens that the model wrote.")
+    cost: float | None = Field(default=0.0, description="US dollars. None when a price is unknown.")
+    seconds: float = Field(default=0.0, description="The time that the requests took, summed.")
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -50,23 +57,39 @@ class Usage(BaseModel):
         )
 
 
+@described
 class Score(BaseModel):
-    """`value` is the total, turns included. None keeps a rollout out of its group's baseline.
+    """A reward's value for one rollout, and how it came about. Code branches on `status` and `cause`, not `reason`.
 
-    Code should branch on `status` and `cause`. `reason` is for people, and its wording may change.
+    >>> score = MathAnswer()(Rollout(completion="It is 8/2.", reference="4"))
+    >>> score.value, score.status, score.answer
+    (1.0, 'scored', '8/2')
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    value: FiniteFloat | None
-    status: Status = "scored"
-    reason: str = ""
-    answer: str | None = None
-    weight: FiniteFloat = 1.0  # what the parent multiplies `value` by
-    parts: dict[str, "Score"] = Field(default_factory=dict)
-    turns: tuple["Score", ...] = ()  # one for each turn; `skipped` where the reward has nothing to say
-    usage: Usage | None = None  # parts and turns included
-    cause: Cause | None = None  # why it failed or was skipped; by default the most general one that fits
+    value: FiniteFloat | None = Field(
+        description="The total, turns included. None keeps the rollout out of its group's baseline."
+    )
+    status: Status = Field(
+        default="scored",
+        description="`undecided` is a rule that could not tell, `skipped` a reward that does not apply, and `failed` a "
+        "scorer's fault.",
+    )
+    reason: str = Field(default="", description="Why, for people. Its wording may change.")
+    answer: str | None = Field(default=None, description="The answer that was extracted, if any.")
+    weight: FiniteFloat = Field(default=1.0, description="What the parent multiplies `value` by.")
+    parts: dict[str, "Score"] = Field(
+        default_factory=dict, description="The scores that it was made of, by name, each with its raw value."
+    )
+    turns: tuple["Score", ...] = Field(
+        default=(), description="One score for each turn; `skipped` where the reward has nothing to say."
+    )
+    usage: Usage | None = Field(default=None, description="What judges spent on it, parts and turns included.")
+    cause: Cause | None = Field(
+        default=None,
+        description="Why it failed or was skipped, from a closed set. By default, the most general cause that fits.",
+    )
 
     @model_validator(mode="after")
     def _value_fits_status(self) -> Self:

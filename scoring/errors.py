@@ -4,7 +4,14 @@ from pydantic import ValidationError
 
 
 class InputError(ValueError):
-    """A file, a flag or a reward's name can't be used. The message names the cause and the fix."""
+    """A file, a flag or a reward's name can't be used. The message names the cause and the fix.
+
+    >>> try:
+    ...     load_reward("no-such-reward")
+    ... except InputError:
+    ...     print("see rewardlab list")
+    see rewardlab list
+    """
 
 
 class UnknownReward(InputError):
@@ -12,7 +19,14 @@ class UnknownReward(InputError):
 
 
 class ScoringError(RuntimeError):
-    """A reward or a worker broke while running. `trace` is the reward's traceback, which may be another process's."""
+    """A reward or a worker broke while running. `trace` is the reward's traceback, which may be another process's.
+
+    >>> try:
+    ...     score_files("examples/math.jsonl", reward(lambda rollout: 1 / 0), workers=1)
+    ... except ScoringError as error:
+    ...     print("ZeroDivisionError" in error.trace)
+    True
+    """
 
     def __init__(self, message: str, trace: str = "") -> None:
         super().__init__(message)

@@ -31,6 +31,8 @@ def task_from_file(
     """Read any file that `rewardlab score` does; it needs no completions. A tenth of the prompts are held out.
 
     True success is that the marked answer, else the last number or the last line, is the reference.
+
+    >>> task = task_from_file("examples/math.jsonl", instructions="Put the answer in a box.")
     """
     problems = list({json.dumps(problem.prompt): problem for problem in _read(path, columns)}.values())
     if not problems:

@@ -112,7 +112,12 @@ def _first_paid(rollout: Rollout, verdicts: list[Score | None]) -> Score:
 
 
 def judged_search(judge: Reward = JUDGE) -> Reward:
-    """The search task's turn-level reward, with any `TurnJudge` in the place of the rule."""
+    """The search task's turn-level reward, with any `TurnJudge` in the place of the rule.
+
+    >>> judged = judged_search(TurnJudge("Is the result about the right person?", model="openai/gpt-4.1-mini"))
+    >>> list(judged.parts)
+    ['answer', 'call', 'useful']
+    """
     return _with_turn_credit(JudgedSearch(judge=judge))
 
 

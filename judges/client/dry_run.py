@@ -30,6 +30,10 @@ def estimate_usage(reward: Reward, rollouts: Iterable[Rollout]) -> Usage:
     """The calls that scoring would make, with a guess at their tokens and cost. Rules are run; no model is.
 
     Retries and a judge's tool steps are not counted.
+
+    >>> judged = Fallback(MathAnswer(), ReferenceJudge("openai/gpt-4.1-mini"))
+    >>> estimate_usage(judged, [Rollout(completion="It is 4.", reference="4")]).calls
+    0
     """
     token = current_dry_run.set(dry_run := DryRun())
     try:

@@ -35,10 +35,13 @@ _FINAL_LABEL = re.compile(r"(?:A:|####) ?(-?[0-9]{1,100}(?:,[0-9]{3}){0,9}(?:\.[
 
 
 def extract_answer(text: str, *, reasoning_open: bool = False, mode: Mode = "any") -> str | None:
-    """Return the one answer that `text` commits to, or None.
+    r"""Return the one answer that `text` commits to, or None.
 
     `reasoning_open` says that the prompt opened a reasoning block. Mode "boxed" accepts only a box, and "tag" only
     `<answer>`.
+
+    >>> extract_answer(r"<think>Perhaps 3.</think>The answer is \boxed{4}.")
+    '4'
     """
     return find_answer(text, reasoning_open=reasoning_open, mode=mode).answer
 

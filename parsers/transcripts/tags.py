@@ -19,13 +19,20 @@ class Tags:
     policy's own text unless `trust_results` is set.
 
     By default the marks of every known family of models are read too. Naming tags or `dialects` reads only those.
+
+    - `reasoning`, `calls`, `results`: the bare names of the tags, as in `think`.
+    - `trust_results`: take a result tag as a tool's. Set it only if your environment keeps the policy from typing one.
+    - `dialects`: the names of known model families, or your own `Dialect`s.
+
+    >>> Rollout(completion="<run>ls</run>", tags=Tags(calls=("run",))).turns[0].calls[0].name
+    'run'
     """
 
     reasoning: tuple[str, ...] = REASONING_TAGS
     calls: tuple[str, ...] = ("tool_call", "search")
     results: tuple[str, ...] = ("result", "tool_response", "information")
     trust_results: bool = False
-    dialects: Sequence[Dialect | str] | str = ()  # names from the table, or rows of your own
+    dialects: Sequence[Dialect | str] | str = ()
 
     def __post_init__(self) -> None:
         for role in ("reasoning", "calls", "results"):

@@ -24,19 +24,32 @@ _ERROR = re.compile("|".join(_ERROR_OPENINGS), re.IGNORECASE)
 
 @dataclass(frozen=True)
 class ToolCall:
-    """One call. When it can't be read, `error` says why and `arguments` is None."""
+    """One call. When it can't be read, `error` says why and `arguments` is None.
+
+    `raw` is the arguments as they were written, and `id` what the policy or its server called it.
+
+    >>> (call,) = Rollout(completion='<tool_call>{"name": "add", "arguments": {"a": 1}}</tool_call>').turns[0].calls
+    >>> call.name, call.arguments
+    ('add', {'a': 1})
+    """
 
     name: str
     arguments: dict[str, Any] | None
     _: KW_ONLY
-    raw: str = ""  # the arguments as written
+    raw: str = ""
     id: str | None = None
     error: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ToolResult:
-    """What a tool sent back. `call` is None when no call asked for it."""
+    """What a tool sent back. `call` is None when no call asked for it.
+
+    >>> said = [{"role": "assistant", "content": "<search>Peru</search>"}, {"role": "tool", "content": "Error: down"}]
+    >>> (result,) = Rollout(completion=said).turns[0].results
+    >>> result.call.name, result.is_error
+    ('search', True)
+    """
 
     text: str
     call: ToolCall | None = None

@@ -34,18 +34,30 @@ __all__ = [
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
-    """One message of the policy, and what came back before its next one."""
+    """One message of the policy, and what came back before its next one.
+
+    - `index`: its place among the policy's turns, from 0.
+    - `text`: what a reader sees, with no reasoning and no calls. `raw` is the message's text with its tags.
+    - `reasoning`: all of it. `separate_reasoning` is the part that came in a field or block of its own.
+    - `calls`, `results`, `user_reply`: the calls that it made, and what tools and the user sent back.
+    - `tokens`: the trainer's count, from the message's `tokens` key.
+    - `written`: all that the policy generated: `raw`, with the reasoning and calls that came apart from it.
+
+    >>> (turn,) = Rollout(completion="<think>Look it up.</think>One moment.<search>Peru</search>").turns
+    >>> turn.reasoning, turn.text, turn.calls[0].raw
+    ('Look it up.', 'One moment.', 'Peru')
+    """
 
     index: int
-    text: str  # what a reader sees: no reasoning and no calls
-    raw: str = ""  # the message's text as written, tags included
+    text: str
+    raw: str = ""
     reasoning: str = ""
     calls: tuple[ToolCall, ...] = ()
     results: tuple[ToolResult, ...] = ()
-    user_reply: str = ""  # what the user said next
-    tokens: int | None = None  # the trainer's count, from the message's `tokens` key
-    separate_reasoning: str = ""  # the part of `reasoning` that came in a field or block of its own
-    written: str = ""  # all that the policy generated: `raw`, with the reasoning and calls that came apart from it
+    user_reply: str = ""
+    tokens: int | None = None
+    separate_reasoning: str = ""
+    written: str = ""
 
 
 class _Returned(NamedTuple):

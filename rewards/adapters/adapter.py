@@ -33,7 +33,15 @@ class Options(TypedDict, total=False):
 
 
 class Unscored(RuntimeError):
-    """The scorer was out. This is raised into trainers that then leave the rollout out of training."""
+    """The scorer was out. This is raised into trainers that then leave the rollout out of training.
+
+    >>> down = reward(lambda rollout: Score(value=None, status="failed", reason="the judge is down"))
+    >>> try:
+    ...     for_verl(down)("gsm8k", "It is 4.", "4")
+    ... except Unscored:
+    ...     print("verl drops the rollout")
+    verl drops the rollout
+    """
 
 
 class Adapter:

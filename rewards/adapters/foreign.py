@@ -33,6 +33,11 @@ def from_trl(
 
     The reference is passed under its usual names, or as `reference` says. `conversational` passes messages, or text;
     by default rollouts are passed as they are, and in the other form if the function can't read that.
+
+    >>> def brief(completions, **columns):
+    ...     return [float(len(text) < 10) for text in completions]
+    >>> from_trl(brief)(Rollout(completion="Paris")).value
+    1.0
     """
     return TrlFunction(
         function=function,
@@ -56,6 +61,11 @@ def from_verl(
     """Make a reward of `f(data_source, solution_str, ground_truth, extra_info)`. A dict's other numbers become parts.
 
     `info` gives `extra_info` and `data_source`. Other keywords go to the function, as verl's `reward_kwargs` do.
+
+    >>> def compute_score(data_source, solution_str, ground_truth, extra_info=None):
+    ...     return float(solution_str == ground_truth)
+    >>> from_verl(compute_score)(Rollout(completion="4", reference="4")).value
+    1.0
     """
     own_name = name or _name_of(function)
     return VerlFunction(function=function, name=own_name, lowest=floor, highest=ceiling, reward_kwargs=reward_kwargs)

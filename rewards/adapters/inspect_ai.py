@@ -16,6 +16,9 @@ def for_inspect(reward: Reward, **options: Unpack[Options]) -> "InspectAdapter":
 
     An outage or a skipped task is unscored: Inspect counts it, and leaves it out of the metrics. Turn scores are summed
     and kept in the metadata. A group reward is refused.
+
+    >>> from inspect_ai import Task  # doctest: +SKIP
+    >>> task = Task(dataset=samples, scorer=for_inspect(MathAnswer()))  # doctest: +SKIP
     """
     scorers, adapter = _inspect("scorer"), InspectAdapter(reward, **options)
 

@@ -25,6 +25,9 @@ def for_openrlhf(reward: Reward, *, scores: str | None = None, **options: Unpack
 
     Its dynamic filter reads `scores`, from 0 to 1. That is the part named here, or else the heaviest part of a rubric
     that is no format reward and no cost.
+
+    >>> for_openrlhf(MathAnswer())(["2 + 2? It is 4."], ["2 + 2?"], ["4"])["rewards"]
+    1.0
     """
     return OpenRlhfAdapter(reward, scores, **options)
 

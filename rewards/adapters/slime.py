@@ -28,6 +28,11 @@ def for_slime(reward: Reward, *, tokenizer: Any = None, **options: Unpack[Option
     An outage has its loss masked and gets its group's mean so far; `post_process` takes it out of the baseline
     altogether. Turn scores are summed. A group reward needs `post_process` or `--group-rm`. `tokenizer` splits a
     response by its loss mask, and is by default that of `--hf-checkpoint`.
+
+    >>> import asyncio, types
+    >>> sample = types.SimpleNamespace(prompt="2 + 2?", response="It is 4.", label="4")
+    >>> asyncio.run(for_slime(MathAnswer())(types.SimpleNamespace(), sample))
+    1.0
     """
     return SlimeAdapter(reward, tokenizer, **options)
 

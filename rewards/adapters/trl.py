@@ -41,6 +41,9 @@ def for_trl(
     None as 0, so there it is the mean of its group in all processes. Turn scores are summed, except in
     `PerTurnGRPOTrainer`. A group reward raises where processes split a group; `num_generations` is needed only to call
     the function without a trainer.
+
+    >>> for_trl(MathAnswer())(prompts=["2 + 2?"] * 2, completions=["It is 4.", "It is 5."], answer=["4", "4"])
+    [1.0, 0.0]
     """
     return TrlAdapter(reward, reference, num_generations, **options)
 

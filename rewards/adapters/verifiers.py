@@ -15,6 +15,10 @@ def for_verifiers(reward: Reward, *, reference: str | None = None, **options: Un
 
     An outage raises `Unscored`, which fails that trace alone. Turn scores are summed, and a group reward is refused.
     In a `Rubric` of 0.3, which turns errors into 0, an outage gets the mean of its prompt's scores so far.
+
+    >>> import asyncio
+    >>> asyncio.run(for_verifiers(MathAnswer())(completion="It is 4.", answer="4"))
+    1.0
     """
     return VerifiersAdapter(reward, reference, **options)
 

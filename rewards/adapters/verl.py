@@ -29,6 +29,9 @@ def for_verl(
     mean of recent scores instead. Turn scores are summed, and a group reward is refused. verl passes no prompt or
     token count, unless `verl_manager.RewardManager` is its reward manager. So whether the prompt opened the reasoning
     is read from the chat template of verl's tokenizer, unless `reasoning_open` says.
+
+    >>> for_verl(MathAnswer())("gsm8k", "It is 4.", "4")["score"]
+    1.0
     """
     return VerlAdapter(reward, on_outage, reasoning_open, **options)
 

@@ -28,7 +28,11 @@ def with_budget(
 def with_budget(
     prompt: str | Sequence[Mapping[str, Any]], tokens: int, *, mode: BudgetMode = "target"
 ) -> str | list[dict[str, Any]]:
-    """Add "Think for N tokens." to a prompt, or to its last user message. Do it before any chat template."""
+    """Add "Think for N tokens." to a prompt, or to its last user message. Do it before any chat template.
+
+    >>> with_budget("What is 2 + 2?", 100).endswith("Think for 100 tokens.")
+    True
+    """
     if isinstance(tokens, bool) or int(tokens) != tokens or tokens < 1:
         raise ValueError(f"a budget is a whole number of tokens, 1 or more, not {tokens!r}")
     if mode not in ("target", "ceiling"):

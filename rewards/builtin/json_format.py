@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from rewardlab.parsers.transcripts.marks import marks_of, outside_code
 from rewardlab.parsers.transcripts.tool_calls import BARE_ARGUMENT, ToolCall, load_json, tool_fields
@@ -24,11 +24,18 @@ with warnings.catch_warnings():
     class JsonFormat(FormatReward):
         """Pay 1 when the reply is one JSON value that fits the schema. The least value that fits is paid in full.
 
-        `schema` is a JSON Schema or a pydantic model. Without one, any object or array that is not empty will do.
+
+        >>> person = JsonFormat({"type": "object", "required": ["name"]})
+        >>> [person(Rollout(completion=text)).value for text in ('{"name": "Ada"}', '{"age": 36}')]
+        [1.0, 0.0]
         """
 
-        schema: dict[str, Any] | type[BaseModel] | None = None  # type: ignore[assignment]
-        allow_fence: bool = True  # a Markdown code fence may stand around the value
+        schema: dict[str, Any] | type[BaseModel] | None = Field(  # type: ignore[assignment]
+            default=None,
+            description="A JSON Schema, or a pydantic model, which is checked in strict mode. With none, any object or "
+            "array that is not empty will do.",
+        )
+        allow_fence: bool = Field(default=True, description="Allow a Markdown code fence around the value.")
 
         def __init__(self, schema: Mapping[str, Any] | type[BaseModel] | None = None, **settings: Any) -> None:
             super().__init__(**{"schema": schema, **settings})
@@ -72,10 +79,16 @@ class ToolCallFormat(FormatReward):
     """Pay 1 when every call names a known tool and has valid arguments. One needless, valid call is paid in full.
 
     Where no tools are listed, here or on the rollout, only the syntax of the calls is checked.
+
+    >>> call = '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"}}</tool_call>'
+    >>> [ToolCallFormat([tool])(Rollout(completion=call)).value for tool in ("weather", "search")]
+    [1.0, 0.0]
     """
 
-    tools: tuple[dict[str, Any] | str, ...] = ()  # definitions or bare names; by default `Rollout.tools`
-    require_call: bool = True  # False also pays a rollout that calls nothing
+    tools: tuple[dict[str, Any] | str, ...] = Field(
+        default=(), description="Tool definitions or bare names. By default, `Rollout.tools`."
+    )
+    require_call: bool = Field(default=True, description="False also pays a rollout that calls nothing.")
 
     def __init__(self, tools: Sequence[Mapping[str, Any] | str] = (), **settings: Any) -> None:
         super().__init__(**{"tools": tools, **settings})

@@ -1,9 +1,9 @@
 """Rewards for length. Only the policy's tokens count, never a tool's or a user's."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from rewardlab.rewards.builtin.budgets import BudgetMode, read_budget
 from rewardlab.rewards.builtin.math_answer import MathAnswer
@@ -15,13 +15,26 @@ from rewardlab.rewards.tokens import Span, TokenCount, Tokenizer, count_tokens
 _MATH = MathAnswer(name="math")
 _TAKEN_AS_RIGHT = Score.model_construct(value=1.0)
 
+_Counted = Annotated[Span, Field(description="Count all that the policy wrote, or only its reasoning.")]
+_Counter = Annotated[
+    Tokenizer,
+    Field(
+        description="Counts where the trainer gave no count: a Hugging Face name or path, an object with `encode`, or "
+        "a function. With none, four bytes are a token."
+    ),
+]
+
 
 class TokenCost(RolloutReward):
-    """Charge for every generated token. Alone, it teaches silence: pair it with a correctness reward."""
+    """Charge for every generated token. Alone, it teaches silence: pair it with a correctness reward.
 
-    per_token: PositiveFloat = 1e-4
-    on: Span = "reply"
-    tokenizer: Tokenizer = None  # used where the trainer gave no count
+    >>> TokenCost(per_token=0.01)(Rollout(completion="Paris", tokens=50)).value
+    -0.5
+    """
+
+    per_token: PositiveFloat = Field(default=1e-4, description="The charge for each token.")
+    on: _Counted = "reply"
+    tokenizer: _Counter = None
 
     ceiling: ClassVar[float] = 0.0
 
@@ -34,11 +47,19 @@ class SoftOverlong(RolloutReward):
     """Charge nothing until `buffer` tokens before the limit, then linearly more, to -1 at the limit (DAPO).
 
     A truncated rollout has met the limit, whatever its count.
+
+    >>> SoftOverlong(max_tokens=1000, buffer=200)(Rollout(completion="Paris", tokens=900)).value
+    -0.5
     """
 
-    max_tokens: PositiveInt = 20480
-    buffer: NonNegativeInt | None = None  # by default a fifth of `max_tokens`
-    tokenizer: Tokenizer = None
+    max_tokens: PositiveInt = Field(
+        default=20480, description="The length at which the charge reaches -1: the trainer's limit."
+    )
+    buffer: NonNegativeInt | None = Field(
+        default=None,
+        description="How many tokens before the limit the charge starts. By default, a fifth of `max_tokens`.",
+    )
+    tokenizer: _Counter = None
 
     floor: ClassVar[float] = -1.0
     ceiling: ClassVar[float] = 0.0
@@ -65,15 +86,27 @@ class LengthBudget(Reward):
     With correctness c, n tokens and budget L, a target pays c - per_token * |n - L|, and a ceiling pays
     c * clip(per_token * (L - n) + 0.5, 0, 1). The budget is `tokens`, else `info[budget_key]`, else what the prompt
     names. A task with none is skipped.
+
+    >>> LengthBudget(tokens=500, per_token=0.001)(Rollout(completion="4", reference="4", tokens=750)).value
+    0.75
     """
 
-    tokens: PositiveInt | None = None
-    mode: BudgetMode = "target"
-    on: Span = "reply"
-    budget_key: str = "budget"
-    correctness: Reward | None = _MATH  # None takes every answer as right
-    per_token: PositiveFloat = 3e-4
-    tokenizer: Tokenizer = None
+    tokens: PositiveInt | None = Field(
+        default=None,
+        description="The budget for every task. By default `info[budget_key]`, else the one that the prompt names.",
+    )
+    mode: BudgetMode = Field(
+        default="target",
+        description="`target` charges for being short or long, and `ceiling` only scales a right answer down as it "
+        "grows.",
+    )
+    on: _Counted = "reply"
+    budget_key: str = Field(default="budget", description="The key of `info` that holds a task's budget.")
+    correctness: Reward | None = Field(
+        default=_MATH, description="The reward that says whether the answer is right. None takes every answer as right."
+    )
+    per_token: PositiveFloat = Field(default=3e-4, description="How much each token away from the budget counts.")
+    tokenizer: _Counter = None
 
     _shows_children: ClassVar = "as parts"
 
@@ -128,11 +161,17 @@ class GroupRelativeLength(Reward):
     """Pay a group's shortest right answer 0.5 and its longest -0.5 (Kimi k1.5). A wrong answer gets 0 at best.
 
     A short wrong answer beats a long right one, so sum it with a correctness reward.
+
+    >>> group = [Rollout(completion="4", reference="4", tokens=tokens) for tokens in (10, 20, 30)]
+    >>> [score.value for score in GroupRelativeLength().score(group)]
+    [0.5, 0.0, -0.5]
     """
 
-    correctness: Reward | None = _MATH  # None takes every answer as right
-    on: Span = "reply"
-    tokenizer: Tokenizer = None
+    correctness: Reward | None = Field(
+        default=_MATH, description="The reward that says whether the answer is right. None takes every answer as right."
+    )
+    on: _Counted = "reply"
+    tokenizer: _Counter = None
 
     floor: ClassVar[float] = -0.5
     ceiling: ClassVar[float] = 0.5

@@ -24,15 +24,25 @@ _VECTOR_WARNING = (
 
 
 class MathAnswer(RolloutReward):
-    """Pay 1 when the one answer that the last turn commits to equals the reference. A lucky guess pays too.
+    r"""Pay 1 when the one answer that the last turn commits to equals the reference. A lucky guess pays too.
 
     What the rules can't read is `undecided` and pays 0, for `Fallback` to hand to a judge. An empty reference is the
     data's fault, so it fails with no value.
+
+    >>> [MathAnswer()(Rollout(completion=text, reference="0.5")).value for text in (r"\boxed{\frac12}", "0.5 or 2")]
+    [1.0, 0.0]
     """
 
-    name: str = Field(default="math", repr=False)
-    mode: Mode = "any"  # "boxed" and "tag" accept no other marker
-    tolerance: Annotated[float, Field(ge=0, lt=1)] | None = None  # the relative error allowed to a decimal
+    name: str = Field(default="math", repr=False, description="Its name in logs and in `Score.parts`.")
+    mode: Mode = Field(
+        default="any",
+        description="Where the answer may stand: `any` marker, only in a box, or only in `<answer>` tags.",
+    )
+    tolerance: Annotated[float, Field(ge=0, lt=1)] | None = Field(
+        default=None,
+        description="The relative error allowed to a decimal. With none, it must be exact, or a rounding to six digits "
+        "or more. An integer reference is always exact.",
+    )
 
     floor: ClassVar[float] = 0.0
     ceiling: ClassVar[float] = 1.0

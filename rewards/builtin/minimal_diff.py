@@ -23,17 +23,34 @@ TEST_PATTERNS = tuple(
 
 
 class MinimalDiff(RolloutReward):
-    """Pay up to 1 for a small change that stays in scope and leaves tests alone. Gate it on the tests passing.
+    r"""Pay up to 1 for a small change that stays in scope and leaves tests alone. Gate it on the tests passing.
 
     The change is `info["diff"]`, else `info["before"]` against `info["after"]`, else the unified diff in the last
     turn. The reference diff is `info["reference_diff"]`, else the reference. No change earns nothing.
+
+    >>> change = {"before": {"app.py": "x = 1\n"}, "after": {"app.py": "x = 2\n"}}
+    >>> MinimalDiff()(Rollout(completion="Done.", info=change)).value
+    1.0
     """
 
-    allowed_files: tuple[str, ...] | None = None  # patterns; by default `info["allowed_files"]`, else the reference's
-    free_lines: PositiveInt = 10  # the size that earns 1 where there is no reference diff
-    outside_factor: Share = 0.5  # multiplies the score for each file outside the request
-    test_factor: Share = 0.0  # the same, for each test file that the request or the reference doesn't name
-    test_patterns: tuple[str, ...] = TEST_PATTERNS  # matched against the path, and each folder and name in it
+    allowed_files: tuple[str, ...] | None = Field(
+        default=None,
+        description="Patterns of the files that may change. By default `info['allowed_files']`, else the reference "
+        "diff's files.",
+    )
+    free_lines: PositiveInt = Field(default=10, description="The size that earns 1 where there is no reference diff.")
+    outside_factor: Share = Field(
+        default=0.5, description="Multiplies the score once for each changed file outside the request."
+    )
+    test_factor: Share = Field(
+        default=0.0,
+        description="Multiplies the score once for each changed test file that neither the request nor the reference "
+        "names.",
+    )
+    test_patterns: tuple[str, ...] = Field(
+        default=TEST_PATTERNS,
+        description="What marks a test file. Each is matched against the path, and each folder and name in it.",
+    )
 
     floor: ClassVar[float] = 0.0
     ceiling: ClassVar[float] = 1.0

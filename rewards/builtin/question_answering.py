@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections import Counter
 from typing import ClassVar
 
+from pydantic import Field
+
 from rewardlab.parsers.extraction.short_answers import accepted_answers, answer_words, find_short_answer
 from rewardlab.rewards.protocol import RolloutReward
 from rewardlab.rewards.rollout import Rollout
@@ -11,7 +13,7 @@ from rewardlab.rewards.score import NO_REFERENCE, Score
 
 
 class _AnswerMatch(RolloutReward):
-    aliases_key: str = "aliases"  # where `info` lists more accepted answers
+    aliases_key: str = Field(default="aliases", description="The key of `info` that lists more accepted answers.")
 
     floor: ClassVar[float] = 0.0
     ceiling: ClassVar[float] = 1.0
@@ -35,14 +37,24 @@ class _AnswerMatch(RolloutReward):
 
 
 class ExactMatch(_AnswerMatch):
-    """Pay 1 when the answer is the reference or an alias, apart from case, accents, punctuation and articles."""
+    """Pay 1 when the answer is the reference or an alias, apart from case, accents, punctuation and articles.
+
+    A lucky guess pays too. Give maths to `MathAnswer`, since most signs count as punctuation here.
+
+    >>> ExactMatch()(Rollout(completion="<answer>the Beatles</answer>", reference="Beatles")).value
+    1.0
+    """
 
     def _match(self, answer: list[str], reference: list[str]) -> float:
         return float(answer == reference)
 
 
 class TokenF1(_AnswerMatch):
-    """Pay the F1 of the answer's words against the nearest accepted answer. A list of guesses earns a part."""
+    """Pay the F1 of the answer's words against the nearest accepted answer. A list of guesses earns a part.
+
+    >>> TokenF1()(Rollout(completion="Mary Godwin", reference="Mary Shelley")).value
+    0.5
+    """
 
     def _match(self, answer: list[str], reference: list[str]) -> float:
         if reference in (["yes"], ["no"]):  # "yes no" would earn two thirds every time

@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 from typing import ClassVar
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from rewardlab.parsers.extraction.short_answers import UNSPACED
 from rewardlab.rewards.protocol import RolloutReward
@@ -20,10 +20,13 @@ class Repetition(RolloutReward):
 
     The charge is the share of repeated n-grams in the worst `window` words of any turn. A share of the whole reply
     would pay the policy to dilute a loop with padding.
+
+    >>> Repetition()(Rollout(completion="Let me check that again. " * 100)).value < -0.9
+    True
     """
 
-    n: PositiveInt = 4
-    window: PositiveInt = 200
+    n: PositiveInt = Field(default=4, description="The words in a run that counts as repeated.")
+    window: PositiveInt = Field(default=200, description="The words over which the share of repeats is taken.")
 
     floor: ClassVar[float] = -1.0
     ceiling: ClassVar[float] = 0.0

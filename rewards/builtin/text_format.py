@@ -35,13 +35,23 @@ class FormatReward(RolloutReward):
 
 
 class ThinkFormat(FormatReward):
-    """Pay 1 when every turn is one block of reasoning and then a reply or a call. One word passes for reasoning."""
+    """Pay 1 when every turn is one block of reasoning and then a reply or a call. One word passes for reasoning.
 
-    tag: str | None = (
-        None  # by default "think" or a family's own marks, or else the first reasoning tag of `Rollout.tags`
+    >>> [ThinkFormat()(Rollout(completion=text)).value for text in ("<think>Two and two.</think>4", "4")]
+    [1.0, 0.0]
+    """
+
+    tag: str | None = Field(
+        default=None,
+        description="The reasoning's tag. By default `think` or a family's own marks, or else the first reasoning tag "
+        "of `Rollout.tags`.",
     )
-    reasoning_open: bool = False  # the chat template opens the block, but the prompt is messages and does not show that
-    every_turn: bool = True  # False checks only the last
+    reasoning_open: bool = Field(
+        default=False,
+        description="Set this if the chat template opens the reasoning, but the prompt is messages and does not show "
+        "that.",
+    )
+    every_turn: bool = Field(default=True, description="False checks only the last turn.")
 
     @field_validator("tag")
     @classmethod
@@ -64,11 +74,21 @@ class ThinkFormat(FormatReward):
 
 
 class TagFormat(FormatReward):
-    """Pay 1 when the last turn has each tag once, in order, and none is empty. Any word fills a tag."""
+    """Pay 1 when the last turn has each tag once, in order, and none is empty. Any word fills a tag.
 
-    tags: tuple[str, ...] = Field(default=("think", "answer"), min_length=1)
-    strict: bool = False  # allow no text outside the tags
-    reasoning_open: bool = False  # as for ThinkFormat
+    >>> TagFormat(["plan", "answer"])(Rollout(completion="<plan>Add.</plan><answer>4</answer>")).value
+    1.0
+    """
+
+    tags: tuple[str, ...] = Field(
+        default=("think", "answer"), min_length=1, description="The tags that must appear, in this order."
+    )
+    strict: bool = Field(default=False, description="Allow no text outside the tags.")
+    reasoning_open: bool = Field(
+        default=False,
+        description="Set this if the chat template opens the reasoning, but the prompt is messages and does not show "
+        "that.",
+    )
 
     def __init__(self, tags: str | Sequence[str] = ("think", "answer"), **settings: Any) -> None:
         super().__init__(**{"tags": (tags,) if isinstance(tags, str) else tags, **settings})
@@ -104,7 +124,11 @@ class TagFormat(FormatReward):
 
 
 class BoxedFormat(FormatReward):
-    """Pay 1 when the last turn has exactly one box outside its reasoning, and not an empty one. Any guess fills it."""
+    r"""Pay 1 when the last turn has exactly one box outside its reasoning, and not an empty one. Any guess fills it.
+
+    >>> [BoxedFormat()(Rollout(completion=text)).value for text in (r"\boxed{4}", r"\boxed{4} or \boxed{5}")]
+    [1.0, 0.0]
+    """
 
     def _fault(self, rollout: Rollout) -> str:
         text = rollout.final_text

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from rewardlab.parsers.transcripts.tags import Tags
 from rewardlab.rewards.combinators.choosing import pass_on, score_some, widest
 from rewardlab.rewards.protocol import Reward
@@ -13,10 +15,15 @@ _NO_TAGS = Tags(reasoning=(), calls=(), results=())
 
 
 class Fallback(Reward):
-    """Ask `judge` only about what `rules` left undecided. It is shown the answer that they extracted, not the reply."""
+    """Ask `judge` only about what `rules` left undecided. It is shown the answer that they extracted, not the reply.
 
-    rules: Reward
-    judge: Reward
+    >>> judged = Fallback(MathAnswer(), ReferenceJudge("openai/my-judge", api_base="http://localhost:8000/v1"))
+    >>> judged(Rollout(completion="It is 4.", reference="4")).value  # the rules decide, so nothing is sent
+    1.0
+    """
+
+    rules: Reward = Field(description="Scores first. What it leaves `undecided` goes on.")
+    judge: Reward = Field(description="Scores what the rules could not.")
 
     _shows_children: ClassVar = "as parts"
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from rewardlab.rewards.combinators.choosing import pass_on, score_some
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.rollout import Rollout
@@ -14,11 +16,15 @@ class Gate(Reward):
 
     Closed, it pays the floor of `then` without running it. If `then` has no floor, as with a cost, it is run all the
     same, and its charges stand while its gains do not.
+
+    >>> gated = Gate(ThinkFormat(), MathAnswer())
+    >>> [gated(Rollout(completion=text, reference="4")).value for text in ("<think>Add.</think>4", "4")]
+    [1.0, 0.0]
     """
 
-    condition: Reward
-    then: Reward
-    threshold: float = PASS_MARK
+    condition: Reward = Field(description="The reward that opens the gate. It is not paid itself.")
+    then: Reward = Field(description="The reward that is paid when the gate is open.")
+    threshold: float = Field(default=PASS_MARK, description="The least value of `condition` that opens it.")
 
     _shows_children: ClassVar = "as parts"
 

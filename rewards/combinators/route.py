@@ -18,11 +18,15 @@ class Route(Reward):
 
     A task with no route gets `default`. With none it is skipped, with one warning for each such value: the other parts
     of a sum are then paid in full, right or wrong.
+
+    >>> mix = Route("task", {"math": MathAnswer(), "quiz": ExactMatch()})
+    >>> mix(Rollout(completion="8/2", reference="4", info={"task": "math"})).value
+    1.0
     """
 
-    by: str = Field(min_length=1)
-    routes: dict[str, Reward] = Field(min_length=1)
-    default: Reward | None = None
+    by: str = Field(min_length=1, description="The key of `info`, or the column, that names each task's kind.")
+    routes: dict[str, Reward] = Field(min_length=1, description="Each kind of task, with its reward.")
+    default: Reward | None = Field(default=None, description="The reward for any other kind.")
     strict: bool = Field(default=False, description="Raise on a task that has no route, instead of skipping it.")
 
     _shows_children: ClassVar = "as itself"

@@ -14,12 +14,21 @@ Part = Reward | tuple[Reward, float]
 
 
 class Rubric(Reward):
-    """Sum rewards by weight, and keep each one's raw score in `parts`. Weight 0 records without paying.
+    r"""Sum rewards by weight, and keep each one's raw score in `parts`. Weight 0 records without paying.
 
     A skipped part is left out. A paid part that failed with no value leaves the total with none.
+
+    >>> rubric = Rubric({"answer": MathAnswer(), "box": (BoxedFormat(), 0.25)})
+    >>> score = rubric(Rollout(completion=r"\boxed{5}", reference="4"))
+    >>> score.value, score.parts["box"].value
+    (0.25, 1.0)
     """
 
-    parts: dict[str, tuple[Reward, FiniteFloat]] = Field(min_length=1)
+    parts: dict[str, tuple[Reward, FiniteFloat]] = Field(
+        min_length=1,
+        description="Each part's name, with its reward and weight. A bare reward weighs 1, and a list takes the "
+        "rewards' own names.",
+    )
 
     _shows_children: ClassVar = "as parts"
 

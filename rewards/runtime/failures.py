@@ -17,7 +17,14 @@ class RewardExited(RuntimeError):
 
 
 class TooManyFailures(RuntimeError):
-    """The share of failed scores went past the limit."""
+    """Too many of the latest scores failed, so an adapter or a run stops. `max_failure_rate` sets the share.
+
+    >>> try:
+    ...     for_trl(MathAnswer())(completions=["4"] * 20, answer=[""] * 20)
+    ... except TooManyFailures:
+    ...     print("no task has a reference")
+    no task has a reference
+    """
 
 
 class FailureLimit:

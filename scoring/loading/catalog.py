@@ -14,10 +14,29 @@ if TYPE_CHECKING:
 
 PACKAGES = ("rewardlab.rewards", "rewardlab.judges", "rewardlab.scoring")
 ENTRY_POINT_GROUP = "rewardlab.rewards"
+# Each topic's modules, or the folders that they are in. The first that matches counts.
+_TOPICS = {
+    "Answers": "math_answer symbolic_math multiple_choice question_answering",
+    "Code": "code minimal_diff",
+    "Format": "instructions text_format json_format",
+    "Tools": "calls",
+    "Length": "length repetition",
+    "Judges": "judges",
+    "Combining": "combinators server",
+}
 
 
 def built_ins() -> dict[str, type[Reward]]:
     return {name: kind for package in PACKAGES for name, kind in _exported(package).items()}
+
+
+def by_topic() -> dict[str, dict[str, type[Reward]]]:
+    topics: dict[str, dict[str, type[Reward]]] = {topic: {} for topic in _TOPICS}
+    for name, kind in sorted(built_ins().items()):
+        places = set(kind.__module__.split("."))
+        topic = next((topic for topic, own in _TOPICS.items() if places.intersection(own.split())), "Other")
+        topics.setdefault(topic, {})[name] = kind
+    return topics
 
 
 def find_built_in(name: str) -> type[Reward] | None:

@@ -137,16 +137,16 @@ def _invalid(error: ValidationError, given: Any, place: Place) -> _Mistake:
     return _mistake(place, problem["msg"].removeprefix("Value error, "))
 
 
-def _members(annotation: Any) -> list[Any]:
+def union_members(annotation: Any) -> list[Any]:
     if get_origin(annotation) is Annotated:
-        return _members(get_args(annotation)[0])
+        return union_members(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
-        return [member for inner in get_args(annotation) for member in _members(inner)]
+        return [member for inner in get_args(annotation) for member in union_members(inner)]
     return [annotation]
 
 
 def _value(value: Any, annotation: Any, place: Place) -> Any:
-    members = _members(annotation)
+    members = union_members(annotation)
     takes_text = str in members or Any in members
     if value is None or (value == "none" and NoneType in members and not takes_text):  # TOML has no null
         return None
@@ -173,7 +173,7 @@ def _rewards(value: Any, origin: Any, arguments: tuple[Any, ...], place: Place) 
         if weight != 1 and not isinstance(value, str):
             raise _mistake((*place, "weight"), "only a part of a rubric has a weight")
         return reward_names.summed([(reward, weight)])
-    if origin is tuple and len(arguments) == 2 and _members(arguments[1]) == [float]:
+    if origin is tuple and len(arguments) == 2 and union_members(arguments[1]) == [float]:
         is_pair = isinstance(value, list | tuple) and len(value) == 2
         return (_value(value[0], arguments[0], place), value[1]) if is_pair else _term(value, place)
     inner = arguments[-1] if issubclass(origin, Mapping) else arguments[0]

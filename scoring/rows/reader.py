@@ -218,6 +218,9 @@ def read_rollouts(
     """Stream the rollouts of files, folders, globs or `-`, leaving out those that were never generated.
 
     `columns` is what `--map` takes. Columns that no field claims go into `info`, and the label is `info["label"]`.
+
+    >>> next(read_rollouts("examples/math.jsonl")).reference
+    '14'
     """
     rows = read_rows(paths, columns, references=references, tags=tags)
     return (_labelled(*pair) for row in rows if not row.fault for pair in zip(row.rollouts, row.labels, strict=True))

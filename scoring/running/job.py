@@ -70,6 +70,9 @@ def score_files(
 
     `progress` is given the rows done so far, and their share of the input where that is known. `by` names a field, by
     default a `Route`'s, and the summary's `"by"` then holds the same figures for each of its values.
+
+    >>> score_files("examples/math.jsonl", "math", "out/scored.jsonl", workers=1)["rollouts"]
+    24
     """
     started = time.perf_counter()
     files, method = find_files(paths), advantage_method(advantage)

@@ -43,6 +43,10 @@ def score_rollouts(
 
     By default rules run on every core, and async rewards in this process. `ray` is a cluster's address, or "local".
     A rollout that takes more than `timeout` seconds fails, at the floor.
+
+    >>> rollouts = (Rollout(completion=str(number), reference="1") for number in range(3))
+    >>> [score.value for score in score_rollouts(rollouts, "math", workers=1)]
+    [0.0, 1.0, 0.0]
     """
     work = Work(Recipe.of(reward), _Rollouts(), timeout)
     with ExitStack() as stack:

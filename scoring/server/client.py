@@ -42,13 +42,19 @@ class RemoteReward(Reward):
 
     A server that can't be reached, or stays busy, fails the scores with no value. A wrong token, or an error in the
     served reward, raises. A batch is split to fit the server's limits, between groups if they must stay whole.
+
+    >>> served = RemoteReward("http://localhost:8000")  # it connects when it is first used
     """
 
-    name: str = Field(default="remote", repr=False)
-    url: str
-    token: SecretStr | None = Field(default=None, repr=False)  # by default $REWARDLAB_TOKEN
-    timeout: PositiveFloat = 600.0  # seconds for one request, waits for a busy server included
-    retries: NonNegativeInt = _RETRIES  # after a lost connection
+    name: str = Field(default="remote", repr=False, description="Its name in logs and in `Score.parts`.")
+    url: str = Field(description="The address of `rewardlab serve`.")
+    token: SecretStr | None = Field(
+        default=None, repr=False, description="The server's bearer token. By default, `$REWARDLAB_TOKEN`."
+    )
+    timeout: PositiveFloat = Field(
+        default=600.0, description="Seconds for one request, with any waits for a busy server."
+    )
+    retries: NonNegativeInt = Field(default=_RETRIES, description="More tries after a lost connection.")
     patience: NonNegativeFloat | None = Field(
         default=None,
         repr=False,

@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from rewardlab.cli.main import main
+from rewardlab.rewards import LengthBudget
 from rewardlab.scoring import load_reward
+from rewardlab.scoring.loading.catalog import built_ins
 
 
 def output_of(capsys, *arguments, status=0):
@@ -15,11 +17,24 @@ def output_of(capsys, *arguments, status=0):
     return capsys.readouterr().out
 
 
-def test_each_reward_shows_with_its_settings(capsys):
+def test_every_name_fits_on_one_screen(capsys):
     listed = output_of(capsys, "list")
-    assert all(text in listed for text in ("\nlength-budget\n", "tokens: int | None = None", "\nreference-judge\n"))
-    assert "length-budget\n" not in output_of(capsys, "list", "math")
+    assert set(built_ins()) <= set(listed.split())
+    assert "Other" not in listed
+    assert len(listed.splitlines()) <= 24
+    assert max(map(len, listed.splitlines())) <= 80
+
+
+def test_one_reward_shows_with_its_settings_and_what_they_mean(capsys):
+    shown = " ".join(output_of(capsys, "list", "length-budget").split())
+    assert f"tokens: int | None = None {LengthBudget.model_fields['tokens'].description}" in shown
+    assert ">>> LengthBudget(" in shown
+    assert "reference-judge" not in shown
     output_of(capsys, "list", "nothing", status=2)
+
+
+def test_the_schema_is_printed(capsys):
+    assert "length-budget" in json.loads(output_of(capsys, "list", "--schema"))["$defs"]
 
 
 def test_every_listed_reward_that_needs_no_setting_loads_by_its_name(capsys):

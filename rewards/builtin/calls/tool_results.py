@@ -27,9 +27,14 @@ class ResultContainsReference(ToolReward):
     """Pay 1 to the turn whose result first holds the reference as whole words. A call that returns everything hits.
 
     A task with no reference is skipped.
+
+    >>> said = [("assistant", "<search>capital of Peru</search>"), ("tool", "It is Lima."), ("assistant", "Lima")]
+    >>> rollout = Rollout(completion=[{"role": role, "content": text} for role, text in said], reference="Lima")
+    >>> ResultContainsReference()(rollout).turns[0].value
+    1.0
     """
 
-    aliases_key: str = "aliases"  # where `info` lists more accepted answers
+    aliases_key: str = Field(default="aliases", description="The key of `info` that lists more accepted answers.")
 
     floor: ClassVar[float] = 0.0
     ceiling: ClassVar[float] = 1.0
@@ -61,9 +66,16 @@ class ResultUsed(ToolReward):
 
     Of the answer's words that are neither filler nor in the prompt, `min_share` must have first come from results. The
     turn that brought the most of them is paid.
+
+    >>> said = [("assistant", "<search>capital of Peru</search>"), ("tool", "It is Lima."), ("assistant", "Lima")]
+    >>> rollout = Rollout(completion=[{"role": role, "content": text} for role, text in said], reference="Lima")
+    >>> ResultUsed()(rollout).turns[0].value
+    1.0
     """
 
-    min_share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    min_share: Annotated[float, Field(gt=0, le=1)] = Field(
+        default=0.5, description="The share of the answer's own words that must have come from tool results."
+    )
 
     floor: ClassVar[float] = 0.0
     ceiling: ClassVar[float] = 1.0

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from operator import attrgetter
 from typing import Any, ClassVar
 
-from pydantic import NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
 from rewardlab.parsers.transcripts.tool_calls import ToolCall, ToolResult, tool_fields
 from rewardlab.parsers.transcripts.turns import Turn
@@ -34,9 +34,15 @@ class ToolReward(RolloutReward):
 
 
 class ToolUse(ToolReward):
-    """Pay 1/cap for each of the first `cap` distinct calls that ran. A dummy call is paid too, so keep it small."""
+    """Pay 1/cap for each of the first `cap` distinct calls that ran. A dummy call is paid too, so keep it small.
 
-    cap: PositiveInt = 1
+    >>> said = [("assistant", "<search>capital of Peru</search>"), ("tool", "It is Lima."), ("assistant", "Lima")]
+    >>> rollout = Rollout(completion=[{"role": role, "content": text} for role, text in said], reference="Lima")
+    >>> ToolUse(cap=2)(rollout).value
+    0.5
+    """
+
+    cap: PositiveInt = Field(default=1, description="How many distinct calls are paid.")
 
     floor: ClassVar[float] = 0.0
     ceiling: ClassVar[float] = 1.0
@@ -69,12 +75,24 @@ class ExpectedCalls(ToolReward):
     An expected call is a tool's name, or a record with `name` and `arguments` (or `kwargs`). One that came back as an
     error is an extra. When nothing is expected, any reply that is not empty earns 1, less the charges: so sum
     it with a reward that checks what was said. A task with no list is skipped.
+
+    >>> call = '<tool_call>{"name": "cancel", "arguments": {"order": 7}}</tool_call>'
+    >>> ExpectedCalls([{"name": "cancel", "arguments": {"order": 7}}, "refund"])(Rollout(completion=call)).value
+    0.5
     """
 
-    calls: tuple[dict[str, Any] | str, ...] | None = None  # by default `info[calls_key]`
-    calls_key: str | None = None  # by default "expected_calls", else "expected_actions"
-    penalty: NonNegativeFloat = 0.1  # for each extra call
-    ignore: tuple[str, ...] = ()  # tools that are neither paid nor charged, such as "get_*"
+    calls: tuple[dict[str, Any] | str, ...] | None = Field(
+        default=None, description="The calls that every task expects. By default, `info[calls_key]`."
+    )
+    calls_key: str | None = Field(
+        default=None,
+        description="The key of `info` that lists a task's calls. By default `expected_calls`, else "
+        "`expected_actions`.",
+    )
+    penalty: NonNegativeFloat = Field(default=0.1, description="The charge for each extra call.")
+    ignore: tuple[str, ...] = Field(
+        default=(), description="Patterns of tools that are neither paid nor charged, such as `get_*`."
+    )
 
     ceiling: ClassVar[float] = 1.0
 
