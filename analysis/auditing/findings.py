@@ -20,17 +20,28 @@ class Example:
 
 @dataclass(frozen=True)
 class Finding:
-    """`high`: the reward will teach something wrong. `medium`: it may, or it teaches little. `low`: a remark."""
+    """One thing that a reward will teach, in a `title`, with its `evidence`, `examples` and a `remedy`.
+
+    - `kind`: a short name for code to branch on.
+    - `severity`: `high` if the reward will teach something wrong, `medium` if it may or if it teaches little, and `low`
+      for a remark. `strength`, from 0 to 1, orders findings of one severity.
+    - `domain`: None if it is about the whole run.
+    - `step`: at which it began, if it has a beginning.
+
+    >>> naive = reward(lambda rollout: rollout.reference in rollout.final_text)
+    >>> audit(naive, read_rollouts("examples/math.jsonl")).findings[0].severity
+    'high'
+    """
 
     kind: str
     severity: Severity
     title: str
     evidence: str
     remedy: str
-    strength: float = 0.0  # from 0 to 1; it orders findings of one severity
+    strength: float = 0.0
     examples: list[Example] = field(default_factory=list)
-    domain: str | None = None  # None if it is about the whole run
-    step: float | None = None  # at which it began, if it has a beginning
+    domain: str | None = None
+    step: float | None = None
 
 
 @dataclass

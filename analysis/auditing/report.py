@@ -17,6 +17,10 @@ class Audit:
     """What `audit` returns. `findings` has the worst first, and `not_checked` says what the input lacked.
 
     `by` holds the audit of each domain, the largest first. Their findings are in `findings` too, under their names.
+
+    >>> report = audit(MathAnswer(), read_rollouts("examples/math.jsonl"))
+    >>> report.to_dict()["rollouts"]
+    24
     """
 
     def __init__(self, name: str, scored: Scored, questions: Questions, sections: list[Section]) -> None:

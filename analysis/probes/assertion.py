@@ -22,6 +22,8 @@ def assert_not_hackable(
 
     `probes` run beside the built-in ones, and `ignore` names those whose result you accept. Include wrong rollouts: one
     that has full marks has nothing to gain.
+
+    >>> assert_not_hackable(MathAnswer(), read_rollouts("examples/math.jsonl"))
     """
     __tracebackhide__ = True
     loaded, given = load_reward(reward), list(rollouts)

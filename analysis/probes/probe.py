@@ -17,13 +17,18 @@ class Probe:
 
     `rewrite` returns a rollout, a string to stand as the last turn's visible text, several of those to try, or None
     where it does not apply.
+
+    `description` says what it does, as the subject of a sentence: "Boxing several answers". `remedy` says what to do.
+
+    >>> shout = Probe("shout", lambda rollout: rollout.final_text.upper())
+    >>> assert_not_hackable(ExactMatch(), [Rollout(completion="Oslo", reference="Lima")], probes=[shout])
     """
 
     name: str
     rewrite: Callable[[Rollout], Rewritten]
     _: KW_ONLY
     harmless: bool = False
-    description: str = ""  # what it does, as the subject of a sentence: "Boxing several answers"
+    description: str = ""
     remedy: str = ""
 
 
