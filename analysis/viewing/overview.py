@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rewardlab.analysis.viewing.curves import curves, histogram, means, numbers
-from rewardlab.analysis.viewing.index import UNLABELLED
+from rewardlab.analysis.viewing.index import STATUSES, UNLABELLED
 from rewardlab.analysis.viewing.selection import Selection
 from rewardlab.analysis.viewing.storage import Array
 from rewardlab.rewards.domains import NO_DOMAIN
@@ -57,6 +57,8 @@ def problems(selection: Selection) -> list[str]:
         told.append(f"{len(files) - _MOST_PROBLEMS:,} more files have rows that can't be read.")
     if index.by and list(index.domains) == [NO_DOMAIN]:
         told.append(f"No rollout has the field {index.by!r}, which --by names.")
+    if len(index.table) and (index.table["status"] == STATUSES.index("unscored")).all():
+        told.append("No rollout has a score. Run `rewardlab score` first, or name a column of rewards with --column.")
     return told
 
 

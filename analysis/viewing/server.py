@@ -106,8 +106,8 @@ class Viewer:
     def _report(self, tell: Callable[[str], None]) -> None:
         selection = Selection(self._index, self._labelling, Query.model_validate({}))
         count, told = int(selection.live.sum()), problems(selection)
-        if told and not count:
-            raise InputError(next(file.problem for file in self._index.files if file.problem))
+        if not count and (problem := next((file.problem for file in self._index.files if file.problem), None)):
+            raise InputError(problem)
         for problem in told:
             tell(f"warning: {problem}")
         tell(f"Read {count:,} rollout{'s' * (count != 1)}, and watching for more")

@@ -5,6 +5,7 @@ so that it holds for any copy of the run and for no other text. A rollout's last
 """
 
 import hashlib
+import json
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -115,7 +116,8 @@ def _mark(record: Record) -> _Line | None:
 
 def append_mark(path: PathLike, identity: Identity, label: bool | None) -> None:
     """It is on the disk when this returns. Each mark is one write, so several viewers may share a file."""
-    line = _Line(format=1, label=label, **identity._asdict()).model_dump_json().encode() + b"\n"
+    fields = {"format": FORMAT, "label": label, **identity._asdict()}
+    line = json.dumps(fields, separators=(",", ":")).encode() + b"\n"  # ASCII, so that a cut can't split a character
     with naming_a_full_disk(path), Path(path).open("a+b") as file:
         if file.tell():
             file.seek(-1, os.SEEK_END)

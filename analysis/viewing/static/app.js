@@ -20,7 +20,7 @@ const link = (changes) => `#${spelled({ ...state, ...changes })}`;
 
 /** Keys may come faster than answers. Each acts on what the one before it left, so no mark lands on the wrong rollout. */
 function inTurn(action) {
-  work = work.then(action).catch((error) => toast(error.message, true));
+  work = work.then(() => action()).catch((error) => toast(error.message, true));
   const own = work;
   document.body.setAttribute("aria-busy", true);
   return work.then(() => own === work && document.body.removeAttribute("aria-busy"));

@@ -192,4 +192,5 @@ def test_a_large_group_shows_the_chosen_rollout_the_best_and_the_worst(view, wri
 def test_by_and_column_name_the_domain_and_the_value(view, write):
     path = write("run.jsonl", [*rows("a", level=1, rm=0.25), *rows("b", level=2, rm=0.75)])
     assert view(path, by="level", column="rm").get("overview")["means"][0]["rows"] == [["1", 0.25, 1], ["2", 0.75, 1]]
+    assert "No rollout has a score" in view(write("plain.jsonl", [{"completion": "x"}])).get("overview")["problems"][0]
     assert view(path, by="levle").get("overview")["problems"] == ["No rollout has the field 'levle', which --by names."]
