@@ -14,6 +14,7 @@ import numpy as np
 
 from rewardlab.analysis.saved_runs import column_scores
 from rewardlab.analysis.training_runs import holds_steps
+from rewardlab.analysis.viewing.searching import folded
 from rewardlab.analysis.viewing.storage import Array, Names, Spool, Table
 from rewardlab.parsers.display import printable
 from rewardlab.parsers.transcripts.messages import POLICY_ROLES, role_of
@@ -148,7 +149,7 @@ class Index:
                     part = self.parts[name] = Table(row="i4", value="f8", status="i1")
                 if part is not None:
                     part.add(len(self.table), part_value, part_status)
-            self.replies.add(reply)
+            self.replies.add(folded(reply))
             self.table.add(
                 file.number,
                 source,
@@ -156,8 +157,8 @@ class Index:
                 position,
                 self._groups[hash((file.run, key))],
                 self.domains[printable(domain_of(rollout, file.by)[:200]) if file.by else NO_DOMAIN],
-                self.prompts.add_once(prompt),
-                self.reasons.add_once(flat[position][1]),
+                self.prompts.add_once(folded(prompt)),
+                self.reasons.add_once(folded(flat[position][1])),
                 offset,
                 len(record.line),
                 check,

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rewardlab.analysis.viewing.index import STATUSES, UNLABELLED, Index
 from rewardlab.analysis.viewing.labelling import Labelling
-from rewardlab.analysis.viewing.storage import Array, positions_of, search_pattern
+from rewardlab.analysis.viewing.storage import Array, positions_of
 from rewardlab.rewards.domains import NO_DOMAIN
 from rewardlab.rewards.score import Status
 
@@ -146,15 +146,15 @@ class Selection:
         return np.asarray(found)
 
     def _has_text(self) -> Array:
-        index, within, pattern = self.index, self.query.within, search_pattern(self.query.q)
+        index, within, text = self.index, self.query.within, self.query.q
         found = np.zeros(len(self.table), bool)
         if not within:
-            found[index.named(self.query.q)] = True
+            found[index.named(text)] = True
         if within in ("", "reply"):
-            found |= index.replies.search(pattern)
+            found |= index.replies.search(text)
         for name, spool in (("prompt", index.prompts), ("reason", index.reasons)):
             if within in ("", name):
-                found |= spool.search(pattern)[self.table[name]]
+                found |= spool.search(text)[self.table[name]]
         return found
 
     def _least(self, keys: Array, among: Array) -> Array:

@@ -2,22 +2,19 @@
 
 import mmap
 import os
-import re
 import tempfile
 from array import array
-from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rewardlab.scoring.errors import InputError
+from rewardlab.analysis.viewing.searching import matching
 
 Array = NDArray[Any]
 
 _REMEMBERED_TEXTS, _REMEMBERED_SEARCHES = 50_000, 8
-_TEXTS_A_THREAD = 50_000
 
 
 class Table:
@@ -67,6 +64,7 @@ class Spool:
         self._file = tempfile.TemporaryFile(buffering=1 << 18)  # noqa: SIM115
         self._ends = array("q", [0])
         self._recent: dict[int, int] = {}
+        self._mapped: mmap.mmap | bytes = b""
         self._searches: dict[str, Array] = {}
 
     def close(self) -> None:
@@ -91,34 +89,19 @@ class Spool:
         self._file.seek(0, os.SEEK_END)
         return text
 
-    def search(self, pattern: str) -> Array:
-        """For each text, whether it matches, in any case. A search that is repeated reads only what is new."""
-        known = self._searches.pop(pattern, np.empty(0, bool))
-        found = self._searches[pattern] = np.concatenate([known, *self._scan(pattern, len(known))])
+    def search(self, query: str) -> Array:
+        """For each text, whether it matches. A search that is repeated reads only what is new."""
+        known = self._searches.pop(query, np.empty(0, bool))
+        if len(known) < len(self._ends) - 1:
+            self._file.flush()
+            if len(self._mapped) < self._ends[-1]:
+                self._mapped = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+            ends = np.array(self._ends[len(known) :])
+            known = np.concatenate([known, matching(query, np.frombuffer(self._mapped, "u1"), ends)])
+        self._searches[query] = known
         if len(self._searches) > _REMEMBERED_SEARCHES:
             del self._searches[next(iter(self._searches))]
-        return found
-
-    def _scan(self, pattern: str, start: int) -> Sequence[Array]:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        if start == (count := len(self._ends) - 1):
-            return []
-        self._file.flush()
-        data = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if self._ends[-1] else b""
-        texts = pa.Array.from_buffers(pa.large_string(), count, [None, *map(pa.py_buffer, (self._ends[:], data))])
-
-        def scan(first: int) -> Array:
-            # Arrow's engine is RE2, which takes linear time on any pattern.
-            found = pc.match_substring_regex(texts.slice(first, _TEXTS_A_THREAD), pattern, ignore_case=True)
-            return np.unpackbits(np.frombuffer(found.buffers()[1], "u1"), count=len(found), bitorder="little") > 0
-
-        try:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-                return list(threads.map(scan, range(start, count, _TEXTS_A_THREAD)))
-        except pa.ArrowInvalid as error:
-            raise InputError(str(error)) from None
+        return known
 
 
 def positions_of(hashes: Array, wanted: Collection[int]) -> Array:
@@ -127,10 +110,3 @@ def positions_of(hashes: Array, wanted: Collection[int]) -> Array:
     sieve[listed & 0xFFFF] = True
     near = np.flatnonzero(sieve[hashes & 0xFFFF])
     return near[np.isin(hashes[near], listed)]
-
-
-def search_pattern(text: str) -> str:
-    """`/a|b/` is a regular expression, and all else is the text itself."""
-    text = text.encode(errors="backslashreplace").decode()
-    is_pattern = len(text) > 2 and text[0] == text[-1] == "/"
-    return text[1:-1] if is_pattern else re.sub(r"[!-/:-@\[-^`{-~]", r"\\\g<0>", text)
