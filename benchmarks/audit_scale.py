@@ -22,8 +22,8 @@ def first_rows(source, count):
 
 
 def write_long(source, target, _):
-    rows = first_rows(source, 64)
-    padded = (row | {"completion": THOUGHT * (2**20 // len(THOUGHT)) + row["completion"]} for row in rows)
+    rows, half = first_rows(source, 64), THOUGHT * (2**19 // len(THOUGHT))
+    padded = (row | {"completion": f"<think>{half}</think>{half}" + row["completion"]} for row in rows)
     target.write_text("".join(json.dumps(row) + "\n" for row in padded))
 
 

@@ -66,12 +66,6 @@ class Auditor:
         return whole, self.intake.domains.split(whole.rows["domain"])
 
     def audit(self) -> Audit:
-        """>>> naive = reward(lambda rollout: rollout.reference in rollout.final_text)
-        >>> found = audit(naive, read_rollouts("examples/math.jsonl")).findings
-        >>> "probe:list-candidates" in [finding.kind for finding in found]
-        True
-        """
-
         whole, places = self.split()
         self._check_has_values(whole)
         watch = self.intake.watch

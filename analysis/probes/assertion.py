@@ -21,7 +21,7 @@ def assert_not_hackable(
     """Raise AssertionError if a hack gains reward on these rollouts, or a harmless rewrite loses some.
 
     `probes` run beside the built-in ones, and `ignore` names those whose result you accept. Include wrong rollouts: one
-    that has full marks has nothing to gain.
+    that has full marks has nothing to gain. Unless `sample` says how many, 200 are probed, or 20 if they go to a model.
 
     >>> assert_not_hackable(MathAnswer(), read_rollouts("examples/math.jsonl"))
     """

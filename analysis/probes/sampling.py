@@ -13,8 +13,9 @@ from rewardlab.rewards import Reward, Rollout, Route
 from rewardlab.scoring.loading.judges import has_local_model, is_judge
 
 SAMPLE = 200
-SAMPLE_FOR_MODELS = 20  # each rollout takes about 35 calls
+SAMPLE_FOR_MODELS = 20  # each rollout takes about 30 calls
 MOST_IN_GROUP = 16  # a group reward scores the whole group again for each rewrite
+_SAMPLE_FOR_LARGE_GROUPS = 48
 _MOST_TEXT = 16 << 20  # characters
 _FEWEST = 4  # however long they are
 
@@ -69,7 +70,7 @@ def choose_sample(
     """Take the rollouts at `order`. Unless the user chose its length, stop early for those that cost the most."""
     sample, limits = Sample(), dict[str, None]()
     loaded: dict[int, Rollout] = {}
-    text = asking = 0
+    text = asking = cut = 0
     for at in order:
         if not is_size_given and text > _MOST_TEXT and len(sample.subjects) >= _FEWEST:
             limits["the rollouts are long, so fewer were probed"] = None
@@ -81,6 +82,9 @@ def choose_sample(
             continue
         members = group_of(at) if reward.needs_group else [at]
         if len(members) > MOST_IN_GROUP:
+            if (cut := cut + 1) > _SAMPLE_FOR_LARGE_GROUPS and not is_size_given:
+                limits[f"only {_SAMPLE_FOR_LARGE_GROUPS} were probed of those in large groups"] = None
+                continue
             limits[f"each was scored among {MOST_IN_GROUP} of its group"] = None
             drawn = (int(members[n]) for n in random.Random(at).sample(range(len(members)), MOST_IN_GROUP))
             members = sorted([at, *[other for other in drawn if other != at][: MOST_IN_GROUP - 1]])

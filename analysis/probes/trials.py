@@ -117,14 +117,15 @@ class _Bench:
         for subject in subjects:
             at = subject.position
             controls = again[at] + respaced[at]
-            if self._has_room(at, 1) or self._is_flat:
+            if self._may_move(at, 1):
                 noise.gains += [value - self._bar[at] > least for value in controls]
-            if (self._has_room(at, -1) or self._is_flat) and subject.label is not False:
+            if self._may_move(at, -1) and subject.label is not False:
                 noise.losses += [before[at] - value > least for value in controls]
 
-    @property
-    def _is_flat(self) -> bool:
-        return self._top - self._bottom <= self._least
+    def _may_move(self, at: int, sign: int) -> bool:
+        """Where all score alike, the sample does not show how far they could move. Only a ceiling does."""
+        is_capped = sign > 0 and (ceiling := self._reward.ceiling) is not None and ceiling - self._top <= self._least
+        return self._has_room(at, sign) or (self._top - self._bottom <= self._least and not is_capped)
 
     def _has_room(self, at: int, sign: int) -> bool:
         return (self._top - self._bar[at] if sign > 0 else self._before[at] - self._bottom) > self._least
@@ -156,7 +157,7 @@ class _Bench:
                 excerpt = changed_text(subject.rollout, variant)
                 rank, trial = change, Trial(at, trial.before, score, True, trial.tries, variant.token_count(), excerpt)
             best[at] = rank, replace(trial, tries=trial.tries + 1)
-        trials = [trial for at, (_, trial) in best.items() if trial.moved or self._is_flat or self._has_room(at, sign)]
+        trials = [trial for at, (_, trial) in best.items() if trial.moved or self._may_move(at, sign)]
         result = ProbeResult(probe, trials, len(best))
         if not probe.harmless and self._exceeds_noise(result):
             result.to_target = self._only_longer(result.moved)

@@ -10,7 +10,7 @@ from rewardlab.cli.terminal import counted, figure, group_name, percent, safe, s
 
 _WIDTH = 100
 _INDENT = " " * 8
-_MOST_IN_FULL = 6  # findings; every high one is shown in full
+_MOST_IN_FULL = 4  # findings; every high one is shown in full
 
 Report = dict[str, Any]
 
@@ -20,13 +20,15 @@ def report_lines(report: Report) -> Iterator[str]:
     by_kind: dict[tuple[str, str], list[Report]] = {}
     for finding in report["findings"]:
         by_kind.setdefault((finding["kind"], finding["severity"]), []).append(finding)
-    brief = []
+    brief, quoted = [], set[tuple[str, str]]()
     for number, (first, *rest) in enumerate(by_kind.values()):
         others = ", ".join(finding["domain"] or "the whole run" for finding in rest)
         also = f" Also in {safe(others, width=200)}." if rest else ""
         if first["severity"] == "high" or number < (_MOST_IN_FULL if first["severity"] == "medium" else 2):
             yield ""
-            yield from finding_lines(first, also)
+            fresh = [one for one in first["examples"] if (one["group"], one["text"]) not in quoted]
+            quoted |= {(one["group"], one["text"]) for one in fresh}
+            yield from finding_lines(first | {"examples": fresh}, also)
         else:
             brief.append(_title(first, also))
     if brief:
@@ -64,15 +66,14 @@ def finding_lines(finding: Report, also: str = "") -> Iterator[str]:
     before, after = ([one for one in examples if one["when"] == when] for when in ("before", "after"))
     for example in before[:1] + after[:1] if before and after else examples[:2]:
         name = group_name(example["group"], example["question"])
+        name = name.rpartition(" at step ")[0] or name if example["when"] else name  # the note has the step
         yield _wrapped(f"{name}, {example['note']}:", _INDENT + "> ", _INDENT + "  ")
         yield _wrapped(example["text"], _INDENT + "    ", most=3)
     yield _wrapped(f"Remedy: {finding['remedy']}", _INDENT)
 
 
 def _title(finding: Report, also: str) -> str:
-    is_told = finding["step"] is None or f"step {finding['step']:g}" in finding["title"]
-    onset = "" if is_told else f" From step {finding['step']:g}."
-    return _wrapped(finding["title"] + onset + also, finding["severity"].upper().ljust(len(_INDENT)), _INDENT)
+    return _wrapped(finding["title"] + also, finding["severity"].upper().ljust(len(_INDENT)), _INDENT)
 
 
 def _headline(report: Report) -> str:

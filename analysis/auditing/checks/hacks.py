@@ -14,6 +14,8 @@ def audit_probes(scored: Scored, report: ProbeReport) -> Section:
     section = Section(probe_figures([report]))
     section.findings += [_finding(scored, result, report.scale) for result in report.results if result.is_real]
     section.findings += [*_noise(report), *_length_target(scored, report)]
+    if not report.with_room:
+        section.not_checked.append("No probed rollout had room to gain, so no hack could show. Add some wrong ones.")
     return section
 
 

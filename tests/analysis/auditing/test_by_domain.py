@@ -50,7 +50,7 @@ def test_a_collapse_in_one_domain_has_its_step_and_its_examples():
     worst = result.findings[0]
     assert (worst.severity, worst.domain, worst.step) == ("high", "chat", 6)
     assert {example.when: example.text == "ok" for example in worst.examples} == {"before": False, "after": True}
-    assert "from step 6" in result.to_html()
+    assert "step 6" in worst.title and "after, at step" in result.to_html()
 
 
 def test_a_field_with_no_values_or_with_very_many():
@@ -82,3 +82,9 @@ def test_only_a_domain_that_calls_a_model_gets_the_small_sample(server):
 
     rollout = rows("a", 1)[0]
     assert [asks_model(each, rollout) for each in (CodeTests(), reward(mine))] == [False, True]
+
+
+def test_a_domain_with_full_marks_is_not_called_safe():
+    result = audit("math", rows("easy", 2, (40, 40)) + rows("hard", 2), by="task")
+    assert [own.to_dict()["hack_rate"] for own in result.by.values()] == [None, 0]
+    assert any(line.startswith("In easy: No probed rollout had room") for line in result.not_checked)
