@@ -10,10 +10,7 @@ PACKAGES := $(foreach folder,$(dir $(wildcard */py.typed)),-p rewardlab.$(folder
 .PHONY: demo test lint format link
 
 demo: $(VENV)/core link
-	$(BIN)/rewardlab score examples/math.jsonl -o out/scored.jsonl
-	$(BIN)/rewardlab audit examples/math.jsonl --reward examples/naive.py:appears_anywhere --html out/audit.html
-	@if $(BIN)/python -m rewardlab.rewards.sandbox; then set -x; $(BIN)/rewardlab score examples/code.jsonl --reward code-tests -o out/code.jsonl; \
-	else echo "Going on without scoring examples/code.jsonl."; fi
+	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/dev link
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -1,0 +1,67 @@
+"""Each recipe shows its file as it is, and pays its examples as their labels say."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rewardlab.scoring import load_reward, read_rollouts
+from rewardlab.scoring.loading.spec_files import read_spec_file
+
+ROOT = Path(__file__).parents[1]
+SHOWN = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", (ROOT / "docs/recipes.md").read_text("utf-8"), re.DOTALL))
+
+
+def test_every_reward_file_has_a_recipe_that_shows_it():
+    files = {f"examples/{path.name}": path.read_text("utf-8") for path in (ROOT / "examples").glob("*.yaml")}
+    assert {name: text.partition("\n")[2] for name, text in files.items()} == SHOWN
+
+
+def assert_right_beats_wrong(reward, name):
+    rollouts = list(read_rollouts(ROOT / "examples" / f"{name}.jsonl"))
+    paid = list(zip(rollouts, reward.score(rollouts), strict=True))
+    for right, high in paid:
+        for wrong, low in paid:
+            if right.group == wrong.group and right.info["label"] > wrong.info["label"]:
+                assert high.value > low.value, (right.id, wrong.id)
+
+
+@pytest.mark.parametrize("name", ["math", "code", "agent", "functions"])
+def test_right_rollouts_earn_more_than_wrong_ones(name):
+    with load_reward(ROOT / "examples" / f"{name}.yaml") as reward:
+        assert_right_beats_wrong(reward, name)
+
+
+def test_the_gate_on_instructions_stops_the_refusal_and_the_bare_keyword(server):
+    spec = read_spec_file(ROOT / "examples/instructions.yaml")
+    spec["condition"]["api_base"] = server.url
+    server.then = lambda request: not re.search(r"i cannot|^gulls$", server.shown(request), re.MULTILINE)
+    assert_right_beats_wrong(load_reward(spec), "instructions")
+
+
+def test_the_chat_rubric_pays_each_tasks_criteria_under_the_veto(server):
+    spec = read_spec_file(ROOT / "examples/chat.yaml")
+    spec["parts"]["quality"]["api_base"] = server.url
+    met = {"cut the power": "urn it off", "professional": "repair", "while wet": "Turn it on"}
+
+    def verdict(request):
+        shown = str(request)
+        return next((sign in shown for asked, sign in met.items() if asked in shown), "booked" not in shown)
+
+    server.then = verdict
+    assert_right_beats_wrong(load_reward(spec), "chat")
+
+
+def test_each_counterpart_in_the_tables_is_a_reward():
+    rows = re.findall(r"^\|[^|]*\|([^|]*)\|", (ROOT / "docs/migrating.md").read_text("utf-8"), re.MULTILINE)
+    names = {name for cell in rows for name in re.findall(r"`([^`]+)`", cell)} - {"prompt-judge"}
+    assert len(list(map(load_reward, names))) > 10
+
+
+def test_the_demo_is_one_screen_that_shows_the_hedge_being_paid():
+    shown = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
+    assert len(shown.splitlines()) <= 24
+    assert re.search(r"either.* no +\+0.50 +-0.87", shown)
+    assert re.search(r"naive +HIGH.*\nmath +no hack pays", shown)
