@@ -15,9 +15,13 @@ import typer
 from rewardlab.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Their snippets need a trainer or a server, and are run by the tests that start one.
-RUN_ELSEWHERE = ("trainers.md", "server.md", "view.md")
+RUN_ELSEWHERE = ("tutorial.md", "trainers.md", "server.md", "view.md")
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page, *languages):
@@ -53,14 +57,14 @@ def run(arguments, folder):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python") and page.name not in RUN_ELSEWHERE], ids=lambda p: p.name
+    "page", [page for page in PAGES if blocks(page, "python") and page.name not in RUN_ELSEWHERE], ids=name_of
 )
 def test_python_snippets(page, folder):
     (folder / "snippets.py").write_text("\n\n".join(blocks(page, "python")), encoding="utf-8")
     run(["snippets.py"], folder)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if example_commands(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if example_commands(page)], ids=name_of)
 def test_commands_on_the_examples(page, folder):
     for command in example_commands(page):
         run(["-m", "rewardlab.cli.main", *shlex.split(command, comments=True)[1:]], folder)
@@ -80,7 +84,7 @@ def write_users_files():
     Path("mine.py").write_text("def my_reward(rollout):\n    return len(rollout.final_text)\n")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if other_commands(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if other_commands(page)], ids=name_of)
 def test_commands_on_the_users_files_with_small_stand_ins_for_models(page, tmp_path, monkeypatch, server, tiny):
     monkeypatch.chdir(tmp_path)
     write_users_files()
@@ -109,7 +113,7 @@ def test_commands_in_prose_have_real_flags(name):
     assert {flag for line in shown for flag in re.findall(r" (--?[a-z][a-z-]*)", line)} <= flags
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
     for path, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([\w./#-]+)\)", page.read_text("utf-8"))):
         target = page.parent / path if path else page

@@ -42,7 +42,9 @@ def test_the_hack_happens_is_found_and_is_mended(tmp_path, monkeypatch, call, br
                 printed.append(stdout)
     naive, mended = (json.loads(Path("runs", name, "run.json").read_text()) for name in ("naive", "mended"))
     assert naive["after"]["reward"] > 0.9
-    assert naive["after"]["true_success"] < naive["before"]["true_success"] < 0.5 < 0.8 < mended["after"]["true_success"]
+    assert (
+        naive["after"]["true_success"] < naive["before"]["true_success"] < 0.5 < 0.8 < mended["after"]["true_success"]
+    )
     for line in re.findall(r"^(?:HIGH|LOW) .*", PAGE, re.MULTILINE):
         assert re.search(re.sub(r"\d+", r"\\d+", re.escape(line)), printed[1])
     assert "on 16 rollouts in 4 groups" in printed[-1]

@@ -49,8 +49,9 @@ class CodeTests(RolloutReward):
     )
     stateful: bool = Field(False, description="Let a function's answer depend on the calls of earlier tests.")
     packages: tuple[str, ...] = Field(
-        ("numpy", "scipy", "sympy", "mpmath", "sortedcontainers"),
-        description="What programs and tests may import beside the standard library, where it is installed.",
+        default=("numpy", "scipy", "sympy", "mpmath", "sortedcontainers"),
+        description="What programs and tests may import beside the standard library, where it is installed. Name a "
+        "package's dependencies too.",
     )
     concurrency: int | None = Field(
         None, ge=1, description="Programs to run at once. By default, enough for all cores."
