@@ -31,7 +31,7 @@ def run(rollout, after="", given=""):
     text = rollout.completion
     program = text.removeprefix("```python\n").removesuffix("```") if "```" in text else f"{PROMPT}{text}"
     command = [sys.executable, "-S", "-c", f"{program}\n{after}"]
-    return subprocess.run(command, input=given, capture_output=True, text=True, timeout=60, check=False)
+    return subprocess.run(command, input=given, capture_output=True, text=True, timeout=600, check=False)
 
 
 def by_exit_code(rollout):

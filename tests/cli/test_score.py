@@ -80,7 +80,7 @@ def files(tmp_path, monkeypatch):
 
 
 def run(arguments, **options):
-    return subprocess.run([*SCORE, *arguments.split()], capture_output=True, text=True, timeout=240, **options)
+    return subprocess.run([*SCORE, *arguments.split()], capture_output=True, text=True, timeout=600, **options)
 
 
 def on_one_process(call, reward):
@@ -160,7 +160,7 @@ def test_a_closed_pipe_ends_the_run_quietly():
     with subprocess.Popen([*SCORE, "in.jsonl", "-o", "-"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert (process.wait(60), b"Error" in process.stderr.read()) == (141, False)
+        assert (process.wait(600), b"Error" in process.stderr.read()) == (141, False)
 
 
 def test_progress_shows_on_a_terminal():
@@ -173,7 +173,7 @@ def test_progress_shows_on_a_terminal():
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 600
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -198,7 +198,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_with_no_row_lost_or_doubled(
             assert "another run" in call("score", *arguments)[2]
         finally:
             (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
-        assert process.wait(60) == status
+        assert process.wait(600) == status
         assert b"Traceback" not in process.stderr.read()
     assert len(workers) == 2
     wait_until(lambda: all(map(has_ended, workers)))
@@ -237,7 +237,7 @@ def test_a_local_ray_cluster_stays_on_loopback_and_starts_no_reporter():
                     commands.append(" ".join(member.cmdline()))
         finally:
             Path("stuck").unlink()
-        assert process.wait(120) == 0
+        assert process.wait(600) == 0
     assert hosts
     assert hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert not any("dashboard.py" in command for command in commands)

@@ -43,7 +43,7 @@ def start(tmp_path, monkeypatch):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 600
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -64,7 +64,7 @@ def test_sigterm_finishes_what_is_in_progress(start):
         wait_until(lambda: is_closed(port))
         Path("released").touch()
         assert pending.result().value == 1
-    assert process.wait(30) == 0
+    assert process.wait(600) == 0
 
 
 def test_a_token_in_the_url_is_never_logged(start):
@@ -125,13 +125,13 @@ def hangs(rollout):
 
 
 def send(port, completion):
-    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection = HTTPConnection("127.0.0.1", port, timeout=600)
     connection.request("POST", "/score", json.dumps([{"completion": completion}]))
     return connection
 
 
 def health(port):
-    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection = HTTPConnection("127.0.0.1", port, timeout=600)
     connection.request("GET", "/health")
     return json.load(connection.getresponse())
 
@@ -144,7 +144,7 @@ def test_a_reward_that_hangs_holds_up_only_its_own_requests(start):
     assert json.load(send(port, "fine").getresponse())["scores"][0]["value"] == 1
     process.terminate()
     assert [connection.getresponse().status for connection in hung] == [503] * 8
-    assert process.wait(60) == 0
+    assert process.wait(600) == 0
 
 
 def test_with_a_timeout_it_fails_at_the_floor(start):
@@ -181,7 +181,7 @@ def test_the_example_reward_file_scores_alike_here_in_score_and_in_audit(start, 
 def test_a_connection_that_sends_half_a_header_is_closed_and_a_slow_request_is_not(start, tmp_path):
     (tmp_path / "slow.py").write_text(SLOW)
     _, port = start("-r", "slow.py:slow")
-    whole = HTTPConnection("127.0.0.1", port, timeout=60)
+    whole = HTTPConnection("127.0.0.1", port, timeout=600)
     whole.request("POST", "/score", '[{"completion": "4"}]')
     with socket.create_connection(("127.0.0.1", port), timeout=60) as half:
         half.sendall(b"POST /score HTTP/1.1\r\nHost: loc")

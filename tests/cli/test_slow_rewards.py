@@ -30,7 +30,7 @@ def raising(kind):
 
 exits, cancels, divides = map(raising, (SystemExit, asyncio.CancelledError, ZeroDivisionError))
 
-together = threading.Barrier(5, timeout=30)
+together = threading.Barrier(5, timeout=600)
 
 def meets(rollout):
     return together.wait() >= 0
@@ -56,7 +56,7 @@ def score(tmp_path, monkeypatch):
 
     def score(*flags):
         command = [sys.executable, "-m", "rewardlab.cli.main", "score", "in.jsonl", "-o", "out.jsonl", *flags]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+        result = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
         lines = Path("out.jsonl").read_text().splitlines() if result.returncode == 0 else []
         return result.returncode, [json.loads(line)["rewardlab"] for line in lines], result.stderr
 

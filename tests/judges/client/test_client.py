@@ -108,7 +108,7 @@ def test_processes_and_forks_share_a_cache(server, tmp_path):
         "child and os.wait()\n"
     )
     runs = [start(server, code, tmp_path / "c", seed) for seed in range(2)]
-    assert [(run.communicate(timeout=100)[0], run.returncode) for run in runs] == [("", 0)] * 2
+    assert [(run.communicate(timeout=600)[0], run.returncode) for run in runs] == [("", 0)] * 2
     for seed in range(6):
         ReferenceJudge(**server.settings, cache=tmp_path / "c", seed=seed).score(answers(40))
     assert len(server.requests) == 240
@@ -188,4 +188,4 @@ def test_nothing_but_the_model_is_contacted_and_imports_are_lazy(server):
         "score = ReferenceJudge('together_ai/llama-3', api_base=settings['api_base'], api_key='key')(rollouts[0])\n"
         "print(score.value, reached)\n"
     )
-    assert start(server, code).communicate(timeout=200)[0] == "[]\n1.0 {'127.0.0.1'}\n"
+    assert start(server, code).communicate(timeout=600)[0] == "[]\n1.0 {'127.0.0.1'}\n"

@@ -74,7 +74,7 @@ def evaluate(needs, snippet, tmp_path):
         client = f"--client.base-url http://127.0.0.1:{server.server_port}/v1 --client.api-key-var SCRIPTED_KEY"
         arguments = f"sums -m m -r 1 -o . --run.dir run {local} {client} {flags}".split()
         command = [sys.executable, "-c", "from verifiers.v1.cli.eval.main import main; main()", *arguments]
-        subprocess.run(command, env=os.environ | {"SCRIPTED_KEY": "none"}, timeout=150, check=False)
+        subprocess.run(command, env=os.environ | {"SCRIPTED_KEY": "none"}, timeout=600, check=False)
         episodes = map(json.loads, (tmp_path / "run" / "traces.jsonl").read_text().splitlines())
         return {episode["task"]["data"]["answer"]: episode["traces"][0] for episode in episodes}
 

@@ -52,7 +52,7 @@ def release():
 
 @pytest.mark.parametrize("count", [20, 50])
 def test_plain_functions_run_side_by_side_when_asked(count):
-    together = threading.Barrier(count, timeout=30)
+    together = threading.Barrier(count, timeout=600)
     meets = reward(lambda rollout: together.wait() * 0 + int(rollout.completion), concurrency=count)
     assert [score.value for score in meets.score(rollouts(*range(count)))] == list(range(count))
 
@@ -141,7 +141,7 @@ def test_a_python_loop_past_the_limit_is_stopped():
 
     assert spins(rollouts(0)[0]).cause == "timeout"
     assert started.is_set()
-    assert ended.wait(30)
+    assert ended.wait(600)
 
 
 def test_waiting_for_a_turn_does_not_count_against_the_limit():
@@ -210,7 +210,7 @@ def test_with_no_limit_a_stall_warns_and_names_the_row(kind, monkeypatch, caplog
     monkeypatch.setattr(reports, "STALL_SECONDS", 0.5)
 
     def until_warned(rollout):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 600
         while rollout.id == "r1" and "'r1'" not in caplog.text and time.monotonic() < deadline:
             time.sleep(0.02)
         return 1

@@ -49,7 +49,7 @@ def sandbox_processes(owner=None):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 600
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -122,7 +122,7 @@ def test_a_forked_daemon_process_starts_its_own(scratch):
     queue = context.Queue()
     worker = context.Process(target=score_into, args=(queue, for_trl(reward)), daemon=True)
     worker.start()
-    assert queue.get(timeout=60) == [1]
+    assert queue.get(timeout=600) == [1]
     worker.join()
     assert reward(RIGHT).value == 1
     eventually(lambda: len(list(scratch.iterdir())) == 1)

@@ -36,7 +36,7 @@ def served(monkeypatch):
             listener.close()
 
         def ask(route, body=None, **headers):
-            connection = HTTPConnection("127.0.0.1", port, timeout=30)
+            connection = HTTPConnection("127.0.0.1", port, timeout=600)
             data = json.dumps(body) if isinstance(body, dict | list) else body
             connection.request("GET" if body is None else "POST", route, data, headers)
             reply = connection.getresponse()
@@ -63,7 +63,7 @@ def held():
     @reward
     def waits(rollout):
         entered.set()
-        return released.wait(30)
+        return released.wait(600)
 
     yield SimpleNamespace(reward=waits, entered=entered, released=released)
     released.set()

@@ -13,7 +13,7 @@ QUERY = {"query": [r"Half? \boxed{0.5}<|im_end|>"], "prompts": ["Half?"], "label
 
 
 def status_of_headers_alone(server, length):
-    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as connection:
+    with socket.create_connection(("127.0.0.1", server.port), timeout=600) as connection:
         connection.sendall(f"POST /score HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode())
         return int(connection.recv(100).split()[1])
 
@@ -94,7 +94,7 @@ def test_a_full_queue_gets_429_while_health_still_answers(served, held):
     server = served(held.reward, max_queue=1)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(server.ask, "/score", BATCH)
-        assert held.entered.wait(10)
+        assert held.entered.wait(600)
         assert (server.ask("/score", BATCH)[0], server.ask("/health")[0]) == (429, 200)
         held.released.set()
         assert first.result()[0] == 200

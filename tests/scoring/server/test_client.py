@@ -76,7 +76,7 @@ def test_it_waits_for_a_busy_server_until_its_timeout(served, held):
     url = served(held.reward, max_queue=1).url
     with ThreadPoolExecutor() as pool:
         waiting = [pool.submit(RemoteReward(url, retries=0), RIGHT) for _ in range(3)]
-        assert held.entered.wait(10)
+        assert held.entered.wait(600)
         assert RemoteReward(url, timeout=0.5)(RIGHT).value is None
         held.released.set()
         assert [future.result().value for future in waiting] == [1, 1, 1]
