@@ -25,10 +25,15 @@ class _Table:
 
     def __init__(self, columns: np.dtype[np.void]) -> None:
         self._columns, self._numbers = columns, array("d")
-        self.add = self._numbers.extend
+
+    def add(self, row: tuple[float, ...]) -> None:
+        try:
+            self._numbers.extend(row)
+        except BufferError:  # an earlier audit still reads these numbers, and keeps them
+            self._numbers = self._numbers + array("d", row)
 
     def rows(self) -> Any:
-        return np.array(self._numbers).view(self._columns)
+        return np.frombuffer(self._numbers, self._columns)
 
 
 class Intake:
