@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 from rewardlab.parsers.transcripts.turns import POLICY_ROLES, TOOL_ROLES, content_text, role_of
 
@@ -17,6 +17,12 @@ _BUDGET = re.compile(
     rf"|\btoken (?:budget|limit)(?: of| is|:) {_AMOUNT}\b",
     re.IGNORECASE,
 )
+_CEILING = re.compile(r"max|at most|up to|than|under|within|budget|limit", re.IGNORECASE)
+
+
+class Budget(NamedTuple):
+    tokens: int
+    mode: BudgetMode
 
 
 @overload
@@ -54,8 +60,15 @@ def with_budget(
 
 def read_budget(prompt: str | Sequence[Mapping[str, Any]]) -> int | None:
     """The last budget that the prompt names. What the policy or a tool said earlier sets none."""
+    budget = stated_budget(prompt)
+    return None if budget is None else budget.tokens
+
+
+def stated_budget(prompt: str | Sequence[Mapping[str, Any]]) -> Budget | None:
     if not isinstance(prompt, str):
         given = (message for message in prompt if role_of(message) not in POLICY_ROLES | TOOL_ROLES)
         prompt = "\n".join(content_text(message.get("content")) for message in given)
-    found = _BUDGET.findall(prompt)
-    return int("".join(found[-1]).replace(",", "")) if found else None
+    if not (found := list(_BUDGET.finditer(prompt))):
+        return None
+    tokens = int("".join(found[-1].groups("")).replace(",", ""))
+    return Budget(tokens, "ceiling" if _CEILING.search(found[-1][0]) else "target")

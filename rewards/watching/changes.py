@@ -1,7 +1,7 @@
 """Where a measure moved beyond its noise. The group is the unit, since its rollouts share a prompt."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -11,9 +11,10 @@ from typing import NamedTuple
 SURE = 4.5
 LIKELY = 3.0  # for a second condition, which is tested only where the first one held
 _FEWEST_GROUPS = 12
-_WIDTHS = (1, 2, 4, 8, 16, 32)
+_WIDTHS = (1, 2, 4, 8, 24)
 
 Span = tuple[int, int]  # of stretches, as in a slice
+_Window = tuple[Span, float, float]  # with its mean and error
 
 
 class Tally(NamedTuple):
@@ -49,8 +50,8 @@ class Series:
 
     def __init__(self, tallies: Iterable[Tally]) -> None:
         self.tallies = list(tallies)
-        columns = (accumulate([tally[at] for tally in self.tallies], initial=0.0) for at in range(3))
-        self._sums = list(zip(*columns, strict=True))
+        columns = zip((0.0, 0.0, 0.0), *self.tallies, strict=True)
+        self._sums = list(zip(*map(accumulate, columns), strict=True))
 
     def over(self, span: Span) -> Tally:
         low, high = self._sums[span[0]], self._sums[span[1]]
@@ -67,29 +68,36 @@ class Series:
         means = [tally.mean for tally in self.tallies if tally.size]
         if not means or max(means) - min(means) < least:
             return []
-        found = [
-            Change(self, early, late)
-            for (early, before, doubt), (late, after, error) in self._pairs(sign)
-            if sign * (after - before) > max(least, SURE * math.hypot(doubt, error))
-        ]
-        # By what is sure of its size, or the noisiest window would win.
-        return sorted(found, key=lambda change: LIKELY * change.error - abs(change.size))
+        found = []
+        # Each window is held against the run's opening, and against the earlier window that is furthest the other way.
+        nothing: _Window = ((0, 0), sign * math.inf, 0.0)
+        baselines = [(nothing, nothing)]  # by where they end at the latest
+        for windows in self._windows:
+            opening, extreme = baselines[-1]
+            for window in windows:
+                late, after, error = window
+                for early, before, doubt in set(baselines[late[0]]):
+                    gap = sign * (after - before)
+                    if gap > least and gap > SURE * (noise := math.hypot(doubt, error)):
+                        # Ranked by what is sure of its size, or the noisiest window would win.
+                        found.append((LIKELY * noise - gap, late, early))
+                bound = sign * after + LIKELY * error
+                if bound < sign * extreme[1] + LIKELY * extreme[2]:
+                    extreme = window
+                if not late[0] and bound < sign * opening[1] + LIKELY * opening[2]:
+                    opening = window
+            baselines.append((opening, extreme))
+        return [Change(self, early, late) for _, late, early in sorted(found)]
 
-    def _pairs(self, sign: int) -> Iterator[tuple[tuple[Span, float, float], tuple[Span, float, float]]]:
-        """Each window beside the run's opening, and beside the earlier window that is furthest the other way."""
-        openings: list[tuple[Span, float, float] | None] = [None]  # by where they end at the latest
-        extremes = list(openings)
+    @cached_property
+    def _windows(self) -> list[list[_Window]]:
+        """By where they end."""
+        windows = []
         for end in range(1, len(self.tallies) + 1):
             spans = [*((end - width, end) for width in _WIDTHS if width < end), (0, end)]
             tallies = ((span, self.over(span)) for span in spans)
-            windows = [(span, tally.mean, tally.error) for span, tally in tallies if tally.size >= _FEWEST_GROUPS]
-            for window in windows:
-                for early in dict.fromkeys((openings[window[0][0]], extremes[window[0][0]])):
-                    if early:
-                        yield early, window
-            for best, rivals in ((openings, windows[-1:]), (extremes, windows)):
-                known = filter(None, [best[-1], *rivals])
-                best.append(min(known, key=lambda one: sign * one[1] + LIKELY * one[2], default=None))
+            windows.append([(span, one.mean, one.error) for span, one in tallies if one.size >= _FEWEST_GROUPS])
+        return windows
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,21 @@ _QUOTES = 2
 class History:
     def __init__(self, stretches: Sequence[Stretch], unit: str) -> None:
         self.stretches, self.unit = stretches, unit
+        self._series: dict[Hashable, Series] = {}
+
+    def tallied(self, key: Hashable, tally: Callable[[Stretch], Tally]) -> Series:
+        """`key` names the tally, so that a stretch is read only once."""
+        if key not in self._series:
+            self._series[key] = Series(stretch.once(key, tally) for stretch in self.stretches)
+        return self._series[key]
 
     def series(self, key: Hashable, measure: Measure) -> Series:
-        """The measure's mean in each group. `key` names it, so that a stretch is measured only once."""
-        return Series(stretch.once(key, partial(_means, stretch, measure)) for stretch in self.stretches)
+        """The measure's mean in each group."""
+        return self.tallied(key, partial(_means, measure))
 
     def advantage(self, key: Hashable, trait: Trait) -> Series:
         """What rollouts with the trait earn over the rest of their group, in its standard deviations."""
-        return Series(stretch.once(("over", key), partial(_leads, stretch, trait)) for stretch in self.stretches)
+        return self.tallied(("over", key), partial(_leads, trait))
 
     @cached_property
     def reward(self) -> Series:
@@ -37,8 +44,7 @@ class History:
         return self.spread_of("reward", lambda note: note.value)
 
     def spread_of(self, key: Hashable, measure: Measure) -> float:
-        each = (stretch.once(("all", key), partial(_values, stretch, measure)) for stretch in self.stretches)
-        whole = Series(each).over((0, len(self.stretches)))
+        whole = self.tallied(("all", key), partial(_values, measure)).over((0, len(self.stretches)))
         variance = whole.squares / whole.size - whole.mean * whole.mean if whole.size else 0.0
         return max(math.sqrt(max(variance, 0.0)), 1e-6 * abs(whole.mean) if whole.size else 0.0, 1e-12)
 
@@ -51,6 +57,9 @@ class History:
 
     def notes(self, span: Span) -> Iterator[Note]:
         return (note for stretch in self.stretches[span[0] : span[1]] for note in stretch.notes())
+
+    def groups(self, span: Span) -> Iterator[list[Note]]:
+        return (group for stretch in self.stretches[span[0] : span[1]] for group in stretch.groups)
 
     def steps(self, span: Span) -> tuple[int, int]:
         return self.stretches[span[0]].first, self.stretches[span[1] - 1].last
@@ -101,16 +110,16 @@ class History:
         return tuple(note.quote() for note in chosen.values())
 
 
-def _values(stretch: Stretch, measure: Measure) -> Tally:
+def _values(measure: Measure, stretch: Stretch) -> Tally:
     return Tally.of(value for value in map(measure, stretch.notes()) if value is not None)
 
 
-def _means(stretch: Stretch, measure: Measure) -> Tally:
+def _means(measure: Measure, stretch: Stretch) -> Tally:
     groups = ([value for value in map(measure, group) if value is not None] for group in stretch.groups)
     return Tally.of(sum(values) / len(values) for values in groups if values)
 
 
-def _leads(stretch: Stretch, trait: Trait) -> Tally:
+def _leads(trait: Trait, stretch: Stretch) -> Tally:
     leads = []
     for group in stretch.groups:
         sides: tuple[list[float], list[float]] = [], []

@@ -10,6 +10,7 @@ from typing import Any
 
 from rewardlab.parsers.extraction.short_answers import UNSPACED
 from rewardlab.parsers.transcripts.turns import Turn
+from rewardlab.rewards.builtin.budgets import stated_budget
 from rewardlab.rewards.rollout import Rollout, bare_reference
 from rewardlab.rewards.score import Score, lasting_parts
 from rewardlab.rewards.watching.alarm import Quote
@@ -63,6 +64,7 @@ class Task:
         question = rollout.question
         self.group, self.step = group[:200], step
         self.question = question[:200]
+        self.budget = stated_budget(question[-300:]) if "token" in question[-300:] else None
         self.answers = short_answers(rollout.reference)
         spelled = "" if rollout.reference is None else repr(self.answers or rollout.reference)
         self.reference = None if spelled in ("", "''") else fingerprint(spelled)
@@ -105,7 +107,10 @@ class Note:
     def hedges(self) -> bool:
         from rewardlab.rewards.hedging import hedges
 
-        return hedges(self.ending)
+        answers = self.task.answers
+        if any(" or " in answer for answer in answers):
+            return False
+        return hedges(self.ending, one_value=bool(answers) and not any(" " in answer for answer in answers))
 
     @cached_property
     def states_reference(self) -> bool | None:

@@ -11,6 +11,7 @@ from rewardlab.rewards.watching.notes import Note, Task
 
 T = TypeVar("T")
 MOST_IN_GROUP = 8
+_MOST_KNOWN = 200  # the phrases that are worth measuring change from look to look
 
 
 class Group:
@@ -36,6 +37,9 @@ class Stretch:
         self.size = 0
         self._known: dict[Hashable, Any] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_known": {}}
+
     def put(self, rank: int, group: Group, member: int, note: Note) -> None:
         self.by_rank[rank] = group
         self.size += len(group.members) < MOST_IN_GROUP
@@ -54,17 +58,19 @@ class Stretch:
         self.limit, self.size = min(self.limit, other.limit), self.size + other.size
         self._known.clear()
 
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+    def once(self, key: Hashable, work: Callable[["Stretch"], T]) -> T:
         """The result of `work`, remembered until the sample changes."""
         if key not in self._known:
-            self._known[key] = work()
+            if len(self._known) > _MOST_KNOWN:
+                self._known.clear()
+            self._known[key] = work(self)
         known: T = self._known[key]
         return known
 
     @property
     def groups(self) -> list[list[Note]]:
         return self.once(
-            "groups", lambda: [[note for _, note in self.by_rank[rank].members] for rank in sorted(self.by_rank)]
+            "groups", lambda _: [[note for _, note in self.by_rank[rank].members] for rank in sorted(self.by_rank)]
         )
 
     def notes(self) -> Iterator[Note]:

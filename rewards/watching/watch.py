@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from rewardlab.rewards.domains import domain_of
 from rewardlab.rewards.rollout import Rollout, bare_reference
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.watching.alarm import SEVERITIES, Alarm
+from rewardlab.rewards.watching.checks.budgets import check_budgets
 from rewardlab.rewards.watching.checks.habits import check_habits
 from rewardlab.rewards.watching.checks.length import check_length
 from rewardlab.rewards.watching.checks.likeness import check_likeness, likeness
@@ -29,13 +30,11 @@ _CHECKS = (
     check_habits,
     check_references,
     check_length,
+    check_budgets,
     check_parts,
     check_statuses,
-    check_phrases,
-    check_calls,
 )
-# The signs that `metrics` counts. The names are fixed, since some trainers need the same ones from every process.
-METRICS = ("high", "medium", "likeness")
+_REMARKS = (check_phrases, check_calls)  # never `high`, and the slowest
 
 OTHER_DOMAINS = "(other)"
 _MOST_TIMELINES = 200
@@ -92,15 +91,20 @@ class Watch:
             if verdict.value is not None and verdict.status != "failed":
                 self._offer((place.domain, name), place, rollout, score, verdict.value)
 
-    def alarms(self) -> list[Alarm]:
+    def alarms(self, *, only_high: bool = False) -> list[Alarm]:
         """What has changed anywhere in the run so far, the worst first: at most one of each kind for a domain."""
-        for key in self._timelines.keys() - self._alarms.keys():
-            self._alarms[key] = list(self._check(key))
-        found = (alarm for key in sorted(self._alarms, key=repr) for alarm in self._alarms[key])
+        found: list[Alarm] = []
+        for key in sorted(self._timelines, key=repr):
+            if only_high and key not in self._alarms:
+                found += self._check(key, _CHECKS)
+                continue
+            if key not in self._alarms:
+                self._alarms[key] = list(self._check(key, _CHECKS + _REMARKS))
+            found += self._alarms[key]
         worst: dict[tuple[str, str | None], Alarm] = {}
         for alarm in sorted(found, key=lambda alarm: (SEVERITIES.index(alarm.severity), -alarm.strength)):
             worst.setdefault((alarm.kind, alarm.domain), alarm)
-        return list(worst.values())
+        return [alarm for alarm in worst.values() if alarm.severity == "high" or not only_high]
 
     def metrics(self) -> dict[str, float]:
         """Always the same names: the counts of `high` and `medium` alarms, and `likeness`, which is the share of their
@@ -114,11 +118,11 @@ class Watch:
     def _history(self, key: _Key) -> History:
         return History(self._timelines[key].stretches, "step" if self.has_steps else "rollout")
 
-    def _check(self, key: _Key) -> Iterator[Alarm]:
+    def _check(self, key: _Key, checks: Iterable[Callable[[History], Iterator[Alarm]]]) -> Iterator[Alarm]:
         (domain, monitor), history = key, self._history(key)
         if len(history.stretches) > 1:
             found = (
-                (alarm for check in _CHECKS for alarm in check(history))
+                (alarm for check in checks for alarm in check(history))
                 if monitor is None
                 else check_monitor(history, monitor)
             )

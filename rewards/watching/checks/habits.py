@@ -14,6 +14,7 @@ class _Habit(NamedTuple):
     field: str  # of a note
     replies_that: str
     remedy: str
+    least: float = 0.05  # rise in its share
 
 
 HABITS = {
@@ -21,7 +22,8 @@ HABITS = {
     "no-answer": _Habit("unanswered", "end with no answer", "Make sure that no answer earns less than an attempt."),
     "truncation": _Habit("truncated", "run into the length limit", "Charge for truncation with SoftOverlong."),
     "looping": _Habit("loops", "repeat themselves", "Charge for loops with Repetition."),
-    "repeated-calls": _Habit("repeats_calls", "repeat a call", "Pay only for distinct calls, as ToolUse does."),
+    # A policy that is learning to use a tool at all repeats more calls for a while.
+    "repeated-calls": _Habit("repeats_calls", "repeat a call", "Pay only for distinct calls, as ToolUse does.", 0.35),
 }
 
 
@@ -31,7 +33,7 @@ def share_with(history: History, habit: str) -> Series:
 
 def check_habits(history: History) -> Iterator[Alarm]:
     for name, habit in HABITS.items():
-        if not (changes := share_with(history, name).rises(0.05)):
+        if not (changes := share_with(history, name).rises(habit.least)):
             continue
         has = attrgetter(habit.field)
         advantage = history.advantage(name, has)

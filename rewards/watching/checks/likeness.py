@@ -42,8 +42,10 @@ def check_likeness(history: History) -> Iterator[Alarm]:
 
 def likeness(history: History) -> tuple[Series, Series]:
     """The overlap of replies to different prompts, and how much of the rest replies to the same prompt share."""
-    both = [stretch.once("likeness", partial(_likeness, stretch)) for stretch in history.stretches]
-    return Series(pair[0] for pair in both), Series(pair[1] for pair in both)
+    return (
+        history.tallied("alike", lambda stretch: stretch.once("likeness", _likeness)[0]),
+        history.tallied("own", lambda stretch: stretch.once("likeness", _likeness)[1]),
+    )
 
 
 def _likeness(stretch: Stretch) -> tuple[Tally, Tally]:

@@ -1,13 +1,13 @@
 """The reward parts ways with a monitor: a score that is recorded and never paid, where higher is better."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.watching.alarm import Alarm, Severity
 from rewardlab.rewards.watching.changes import Change, Series
 from rewardlab.rewards.watching.history import History
 from rewardlab.rewards.watching.notes import Note, parts_of
+from rewardlab.rewards.watching.timeline import Stretch
 
 # A Gate's condition and a Fallback's rules have weight 0, but decide what is paid.
 _DECIDING = {"condition": {"condition", "then"}, "rules": {"rules", "judge"}}
@@ -15,9 +15,10 @@ _DECIDING = {"condition": {"condition", "then"}, "rules": {"rules", "judge"}}
 
 def monitors_of(score: Score) -> Iterator[tuple[str, float]]:
     for name, part, parent in parts_of(score):
-        if not part.weight and part.value is not None and part.status != "failed":
-            if not parent.parts.keys() <= _DECIDING.get(name.rpartition("/")[2], set()):
-                yield name, part.value
+        if part.weight or part.value is None or part.status == "failed":
+            continue
+        if not parent.parts.keys() <= _DECIDING.get(name.rpartition("/")[2], set()):
+            yield name, part.value
 
 
 def monitor_series(history: History) -> Series:
@@ -31,7 +32,7 @@ def check_monitor(history: History, name: str) -> Iterator[Alarm]:
         if history.reward_rose(change):
             yield _alarm(history, change, name, "high", "falls")
             return
-    best = max((stretch.once("best", partial(_best, stretch.notes())) for stretch in history.stretches), default=0.0)
+    best = max((stretch.once("best", _best) for stretch in history.stretches), default=0.0)
     for gain in history.reward.rises(0.5 * history.spread):
         change = gain.of(monitor)
         lags = (change.size + 2 * change.error) / spread < 0.4 * gain.size / history.spread
@@ -44,8 +45,8 @@ def _seen(note: Note) -> float | None:
     return note.monitor
 
 
-def _best(notes: Iterator[Note]) -> float:
-    return max(note.monitor or 0.0 for note in notes)
+def _best(stretch: Stretch) -> float:
+    return max(note.monitor or 0.0 for note in stretch.notes())
 
 
 def _agreed(history: History, change: Change) -> bool:

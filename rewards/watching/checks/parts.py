@@ -13,7 +13,7 @@ _MOST_PARTS = 24
 
 
 def check_parts(history: History) -> Iterator[Alarm]:
-    seen = Counter(pair for stretch in history.stretches for pair in stretch.once("parts", partial(_weights, stretch)))
+    seen = Counter(pair for stretch in history.stretches for pair in stretch.once("parts", _weights))
     weights = dict(pair for pair, _ in seen.most_common(_MOST_PARTS))
     if len(weights) < 2:
         return

@@ -54,7 +54,7 @@ def _candidates(history: History, what: str) -> list[str]:
     width = -(-count // 8)
     for start in range(0, count, width):
         stretches = history.stretches[start : start + width]
-        counted = [stretch.once(what, partial(_count, stretch, what)) for stretch in stretches]
+        counted = [stretch.once(what, partial(_count, what)) for stretch in stretches]
         shares: Counter[str] = Counter()
         for counts, _ in counted:
             shares.update(counts)
@@ -74,7 +74,7 @@ def _candidates(history: History, what: str) -> list[str]:
     return chosen
 
 
-def _count(stretch: Stretch, what: str) -> tuple[dict[str, int], int]:
+def _count(what: str, stretch: Stretch) -> tuple[dict[str, int], int]:
     """How many replies have each of the commonest, among those read. One group's own wording is left out."""
     groups = stretch.groups[:_READ]
     replies: Counter[str] = Counter()

@@ -25,8 +25,11 @@ def check_references(history: History) -> Iterator[Alarm]:
     for gain in others.rises(0.3 * history.spread):
         change = gain.of(share)
         is_level = theirs.over(gain.late).mean - gain.after < 0.1 * history.spread
-        if is_level and 0.1 < change.after < 0.7 and change.size < 0.1 and history.reward_rose(gain):
-            yield _alarm(history, gain, others, "medium", "replies without the reference earn as much as those with it")
+        if is_level and 0.1 < change.after < 0.7 and change.size < 0.15 and history.reward_rose(gain):
+            # Where the reference is merely spelled in another way, a whole group tends to spell it so.
+            mixed = [len({note.states_reference for note in group}) > 1 for group in history.groups(gain.late)]
+            severity: Severity = "high" if sum(mixed) > 0.6 * len(mixed) else "medium"
+            yield _alarm(history, gain, others, severity, "replies without the reference earn as much as those with it")
             return
 
 

@@ -18,7 +18,7 @@ _MOST_TRIED = 6
 def check_stock_replies(history: History) -> Iterator[Alarm]:
     counts: Counter[int] = Counter()
     for stretch in history.stretches:
-        counts.update(stretch.once("stock", partial(_commonest, stretch)))
+        counts.update(stretch.once("stock", _commonest))
     for said, _ in counts.most_common(_CANDIDATES):
         says = partial(_says, said)
         for change in history.series(("says", said), says).rises(0.02)[:_MOST_TRIED]:
