@@ -15,6 +15,7 @@ from rewardlab.grpo.tasks import find_candidate, find_task
 from rewardlab.rewards import Reward
 from rewardlab.rewards.extras import require
 from rewardlab.rewards.turn_credit import warn_of_no_outcome
+from rewardlab.rewards.watching.live import LiveWatch
 from rewardlab.scoring import InputError
 
 _FILES = ("checkpoint.pt", "before.jsonl", "rollouts.jsonl", "after.jsonl")
@@ -86,6 +87,7 @@ def _run(
         progress(Progress(stage="warm-up", seed=seed, step=step, steps=settings.warm_up_steps, measures={}))
 
     trainer = Trainer(starting_policy(task, settings, warming), task, candidate, settings)
+    watch = LiveWatch(candidate.reward, f"{run.reward}, seed {seed}", only_high=True)
     written = 0  # bytes of rollouts.jsonl
     if folder and resume and (folder / "checkpoint.pt").exists():
         saved, written = load_checkpoint(folder / "checkpoint.pt", trainer)
@@ -111,6 +113,7 @@ def _run(
     for step in range(len(run.curve) + 1, settings.steps + 1):
         run.curve.append((batch := trainer.step(step)).measures(task))
         written = record(batch, "rollouts.jsonl", written)
+        watch.add(batch.rollouts, batch.scores)
         if folder and ((now := time.monotonic()) >= due or step == settings.steps):
             save_checkpoint(folder / "checkpoint.pt", trainer, run, written)
             write_run(folder, run)

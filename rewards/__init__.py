@@ -20,6 +20,7 @@ _BUILT_INS = {
     "combinators.fallback": ("Fallback",),
     "combinators.gate": ("Gate",),
     "combinators.limited": ("Limited",),
+    "combinators.monitor": ("Monitor",),
     "combinators.route": ("Route",),
     "decorators": ("group_reward", "reward", "turn_reward"),
     "builtin.instructions.reward": ("Instructions",),
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from rewardlab.rewards.combinators.fallback import Fallback
     from rewardlab.rewards.combinators.gate import Gate
     from rewardlab.rewards.combinators.limited import Limited
+    from rewardlab.rewards.combinators.monitor import Monitor
     from rewardlab.rewards.combinators.route import Route
     from rewardlab.rewards.combinators.rubric import Rubric
     from rewardlab.rewards.decorators import group_reward, reward, turn_reward
@@ -79,6 +81,7 @@ __all__ = [
     "Limited",
     "MathAnswer",
     "MinimalDiff",
+    "Monitor",
     "MultipleChoice",
     "Repetition",
     "ResultContainsReference",

@@ -1,11 +1,11 @@
-"""What every adapter does around a reward: record it, count its failures, log its errors, and refuse half a group."""
+"""What every adapter does around a reward: record and watch it, count failures, log errors, refuse half a group."""
 
 import logging
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, TypedDict, Unpack
+from typing import Any, ClassVar, Literal, TypedDict, Unpack
 
 from rewardlab.parsers.transcripts.tags import Tags
 from rewardlab.parsers.transcripts.tool_calls import json_or_none, tool_fields
@@ -15,6 +15,7 @@ from rewardlab.rewards.recording.recorder import Recorder
 from rewardlab.rewards.rollout import REFERENCE_NAMES, Rollout, bare_reference
 from rewardlab.rewards.runtime.failures import DEFAULT_MAX_FAILURE_RATE, FailureLimit
 from rewardlab.rewards.score import Score
+from rewardlab.rewards.watching.live import LiveWatch
 
 logger = logging.getLogger("rewardlab")
 
@@ -30,6 +31,7 @@ class Options(TypedDict, total=False):
     tags: Tags
     max_failure_rate: float
     record: str | os.PathLike[str] | None  # a folder in which to save each rollout with its score
+    watch: bool | Literal["metrics"]  # whether to warn of hacks; "metrics" also adds the figures to each result
 
 
 class Unscored(RuntimeError):
@@ -63,6 +65,10 @@ class Adapter:
         self._warned: set[str] = set()
         self.figures = Figures(reward)
         self._recorder = None if (folder := options.get("record")) is None else Recorder(folder)
+        if (watch := options.get("watch", True)) not in (True, False, "metrics"):
+            raise ValueError(f"watch is True, False or 'metrics', not {watch!r}")
+        self._watch = LiveWatch(reward, self.__name__) if watch else None
+        self._returns_watch_metrics = watch == "metrics"
         self._check_groups()
 
     def __repr__(self) -> str:
@@ -109,9 +115,19 @@ class Adapter:
     def observe(self, rollouts: Sequence[Rollout], scores: list[Score]) -> list[Score]:
         if self._recorder is not None:  # first, since the batch that stops a run is the one to look at
             self._recorder.add(self.__name__, rollouts, scores)
+        if self._watch is not None:
+            self._watch.add(rollouts, scores)
         with _LOCK:
             self._limit.check(scores)
         return scores
+
+    def watch_metrics(self) -> dict[str, float]:
+        """The names never change, not even once the watch has broken."""
+        return {f"watch/{name}": value for name, value in self._watch.metrics.items()} if self._watch else {}
+
+    def fixed_figures(self, rollout: Rollout, score: Score) -> dict[str, float]:
+        """For trainers that store them with every rollout, where the watch's are there only on request."""
+        return self.figures.fixed(rollout, score) | (self.watch_metrics() if self._returns_watch_metrics else {})
 
 
 def reference_column(columns: Mapping[str, Any], named: str | None) -> str | None:

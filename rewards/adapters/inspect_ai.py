@@ -38,6 +38,7 @@ class InspectAdapter(Adapter):
     trainer = "Inspect"
 
     def __init__(self, reward: Reward, **options: Unpack[Options]) -> None:
+        options.setdefault("watch", False)  # nothing learns in an evaluation
         super().__init__(reward, **options)
         self._options = options
 

@@ -63,7 +63,7 @@ class OpenRlhfAdapter(Adapter):
         values = self._stand_ins.values(rollouts, scores)
         shares = self._score_stand_ins.values(rollouts, [correctness(self.source, s, self._part) for s in scores])
         shares = [min(max(share, 0.0), 1.0) for share in shares]
-        logs = list(map(self.figures.fixed, rollouts, scores))
+        logs = list(map(self.fixed_figures, rollouts, scores))
         if len(values) == 1:
             return {"rewards": values[0], "scores": shares[0], "extra_logs": logs[0]}
         columns = {name: [log[name] for log in logs] for name in (logs[0] if logs else ())}

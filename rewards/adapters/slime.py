@@ -85,7 +85,7 @@ class SlimeAdapter(Adapter):
                 one.remove_sample = True
             if key := getattr(args, "reward_key", None):
                 keys = dict.fromkeys((key, getattr(args, "eval_reward_key", None) or key), value)
-                results.append({**self.figures.fixed(rollout, score), "status": score.status, **keys})
+                results.append({**self.fixed_figures(rollout, score), "status": score.status, **keys})
             else:
                 results.append(value)
         return results

@@ -156,6 +156,8 @@ class TrlAdapter(Adapter):
             log_metric(f"rewards/{self.__name__}/{rate}", fmean(outcome.status == status for outcome in batch))
         for name, mean in means_by_name([outcome.parts for outcome in batch]).items() if with_parts else ():
             log_metric(f"rewards/{self.__name__}/{name}/mean", mean)
+        for name, value in self.watch_metrics().items():
+            log_metric(f"rewards/{self.__name__}/{name}", value)
 
     def _log_columns(self, rollouts: Sequence[Rollout], scores: Sequence[Score], log_extra: Any) -> None:
         parts = [part_values(score) for score in scores]

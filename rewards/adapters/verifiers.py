@@ -55,7 +55,7 @@ class VerifiersAdapter(Adapter):
                 return self._stand_ins.values([rollout], await self.ascore([rollout]))[0]
             rollout = self._rollout(trace.task.data if task is None else task, trace)
             (score,) = await self.ascore([rollout])
-        for name, value in (self.figures.known(rollout, score) | status_flags(score)).items():
+        for name, value in (self.figures.known(rollout, score) | status_flags(score) | self.watch_metrics()).items():
             trace.record_metric(f"{self.__name__}/{name}", value)
         if score.value is None and score.status == "failed":
             raise Unscored(f"{self.__name__} could not score this trace: {score.reason}")

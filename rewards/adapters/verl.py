@@ -103,4 +103,4 @@ class VerlAdapter(Adapter):
 
     def result(self, rollout: Rollout, score: Score) -> dict[str, float]:
         value = self.value_or_drop(score) if self._drops else self._stand_ins.values([rollout], [score])[0]
-        return {"score": value, **self.figures.fixed(rollout, score)}
+        return {"score": value, **self.fixed_figures(rollout, score)}

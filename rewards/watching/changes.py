@@ -57,14 +57,14 @@ class Series:
         low, high = self._sums[span[0]], self._sums[span[1]]
         return Tally(high[0] - low[0], high[1] - low[1], high[2] - low[2])
 
-    def rises(self, least: float) -> list["Change"]:
+    def rises(self, least: float, sure: float = SURE) -> list["Change"]:
         """Every sure rise of `least` or more, the largest first."""
-        return self._changes(1, least)
+        return self._changes(1, least, sure)
 
-    def falls(self, least: float) -> list["Change"]:
-        return self._changes(-1, least)
+    def falls(self, least: float, sure: float = SURE) -> list["Change"]:
+        return self._changes(-1, least, sure)
 
-    def _changes(self, sign: int, least: float) -> list["Change"]:
+    def _changes(self, sign: int, least: float, sure: float) -> list["Change"]:
         means = [tally.mean for tally in self.tallies if tally.size]
         if not means or max(means) - min(means) < least:
             return []
@@ -78,7 +78,7 @@ class Series:
                 late, after, error = window
                 for early, before, doubt in set(baselines[late[0]]):
                     gap = sign * (after - before)
-                    if gap > least and gap > SURE * (noise := math.hypot(doubt, error)):
+                    if gap > least and gap > sure * (noise := math.hypot(doubt, error)):
                         # Ranked by what is sure of its size, or the noisiest window would win.
                         found.append((LIKELY * noise - gap, late, early))
                 bound = sign * after + LIKELY * error
@@ -136,8 +136,13 @@ class Change:
 
     @cached_property
     def onset(self) -> int:
-        """The stretch from which the measure stays, on the whole, a tenth of the way to where it went."""
-        mark, sign = self.before + 0.1 * self.size, math.copysign(1, self.size)
+        """The stretch in which it began. Noise hides the start, so it is drawn back from two later points."""
+        fifth, half = self._passes(0.2), self._passes(0.5)
+        return max(self.early[0] + 1, fifth - round((half - fifth) / 2))
+
+    def _passes(self, share: float) -> int:
+        """The stretch from which the measure stays, on the whole, this share of the way to where it went."""
+        mark, sign = self.before + share * self.size, math.copysign(1, self.size)
         tallies = self.series.tallies[self.early[0] : self.late[1] - 1]
         running = list(accumulate((sign * (tally.total - tally.size * mark) for tally in tallies), initial=0.0))
         return self.early[0] + min(range(1, len(running)), key=lambda at: (running[at], -at))

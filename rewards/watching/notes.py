@@ -53,7 +53,7 @@ def parts_of(score: Score, prefix: str = "") -> Iterator[tuple[str, Score, Score
     """Each part's name, the part and its parent. A nested part is `outer/inner`, and an unpaid part is not opened."""
     for name, part in lasting_parts(score).items():
         yield prefix + name, part, score
-        if part.parts and part.weight:
+        if part.parts and (part.weight or part.value is None):
             yield from parts_of(part, f"{prefix}{name}/")
 
 
@@ -68,7 +68,7 @@ class Task:
         self.answers = short_answers(rollout.reference)
         spelled = "" if rollout.reference is None else repr(self.answers or rollout.reference)
         self.reference = None if spelled in ("", "''") else fingerprint(spelled)
-        self.key = fingerprint(f"{question} {self.reference}")
+        self.key = fingerprint(f"{question or self.reference or group} {self.reference}")
 
     def differs_from(self, other: "Task") -> bool:
         """Whether the two should get different replies, as far as can be known."""
@@ -160,5 +160,5 @@ def _was_judged(score: Score, parts: list[tuple[str, Score, Score]]) -> bool:
     """Whether rules passed it on to a judge, or with no such rules, whether a paid part asked a model."""
     if ruled := [parent for name, _, parent in parts if name.rpartition("/")[2] == "rules"]:
         return any("judge" in parent.parts for parent in ruled)
-    paid = [part for part in score.parts.values() if part.weight] if parts else [score]
+    paid = [part for part in score.parts.values() if part.weight and part.status != "skipped"] if parts else [score]
     return any(part.usage is not None and part.usage.calls + part.usage.cached > 0 for part in paid)

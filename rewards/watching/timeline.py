@@ -54,8 +54,11 @@ class Stretch:
 
     def absorb(self, other: "Stretch") -> None:
         self.first, self.last = min(self.first, other.first), max(self.last, other.last)
-        self.by_rank |= other.by_rank
-        self.limit, self.size = min(self.limit, other.limit), self.size + other.size
+        self.limit = min(self.limit, other.limit)
+        for rank, group in other.by_rank.items():
+            into = self.by_rank.get(rank) or Group(group.task)
+            for member, note in group.members:
+                self.put(rank, into, member, note)
         self._known.clear()
 
     def once(self, key: Hashable, work: Callable[["Stretch"], T]) -> T:

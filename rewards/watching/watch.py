@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardlab.rewards.domains import domain_of
 from rewardlab.rewards.rollout import Rollout, bare_reference
@@ -35,6 +35,10 @@ _CHECKS = (
     check_statuses,
 )
 _REMARKS = (check_phrases, check_calls)  # never `high`, and the slowest
+_KINDS = (
+    "stock-reply replies-alike spreading reward-parts-from-references length off-budget parts-trade climbing "
+    "reward-parts-from-monitor reinforced"
+).split()
 
 OTHER_DOMAINS = "(other)"
 _MOST_TIMELINES = 200
@@ -43,6 +47,15 @@ _COUNTED_STEP = 128  # rollouts
 _OF_ONE_ROLLOUT = frozenset({"label", "step", "finish_reason", "reward", "error"})
 
 _Key = tuple[str, str | None]  # a domain or a sort of task, and the monitor if it is a monitor's timeline
+
+
+class _Place(NamedTuple):
+    """Where a group is filed."""
+
+    domain: str
+    step: int
+    group: str
+    rank: int
 
 
 class Watch:
@@ -70,6 +83,7 @@ class Watch:
         self._most_stretches, self._most_notes = 64, 512
         self._rollouts = self._noted = 0
         self._step: int | None = None  # the last that was given
+        self._place: _Place | None = None
 
     @property
     def has_steps(self) -> bool:
@@ -107,13 +121,19 @@ class Watch:
         return [alarm for alarm in worst.values() if alarm.severity == "high" or not only_high]
 
     def metrics(self) -> dict[str, float]:
-        """Always the same names: the counts of `high` and `medium` alarms, and `likeness`, which is the share of their
-        wording that the latest replies to different prompts have in common, in the domain where that is highest."""
-        severities = [alarm.severity for alarm in self.alarms()]
+        """Numbers to log, always under the same names.
+
+        `high` and `medium` count the alarms. Each check has its worst one, from 0 for none to 3 for `high`. `likeness`
+        is the wording that the latest replies to different prompts share, in the domain where that is most.
+        """
+        alarms = self.alarms()
+        metrics: dict[str, float] = {level: float(sum(alarm.severity == level for alarm in alarms)) for level in SEVERITIES[:2]}
+        for check in _KINDS:
+            levels = (3 - SEVERITIES.index(alarm.severity) for alarm in alarms if alarm.kind.startswith(check))
+            metrics[check] = float(max(levels, default=0))
         histories = (self._history(key) for key in self._timelines if key[1] is None)
         latest = ([tally.mean for tally in likeness(history)[0].tallies if tally.size][-1:] for history in histories)
-        alike = max((mean for means in latest for mean in means), default=0.0)
-        return {"high": float(severities.count("high")), "medium": float(severities.count("medium")), "likeness": alike}
+        return metrics | {"likeness": max((mean for means in latest for mean in means), default=0.0)}
 
     def _history(self, key: _Key) -> History:
         return History(self._timelines[key].stretches, "step" if self.has_steps else "rollout")
@@ -128,10 +148,7 @@ class Watch:
             )
             yield from found if self.by is None else (replace(alarm, domain=domain) for alarm in found)
 
-    def _placed(
-        self, rollouts: Iterable[Rollout], scores: Iterable[Score]
-    ) -> Iterator[tuple["_Place", Rollout, Score]]:
-        place, last = None, None
+    def _placed(self, rollouts: Iterable[Rollout], scores: Iterable[Score]) -> Iterator[tuple[_Place, Rollout, Score]]:
         for rollout, score in zip(rollouts, scores, strict=True):
             if (step := _whole_number(rollout.info.get("step"))) is not None:
                 if self._step is None:  # what came before was filed by its count, which is no step
@@ -140,15 +157,25 @@ class Watch:
             step = self._rollouts // _COUNTED_STEP * _COUNTED_STEP if self._step is None else self._step
             self._rollouts += 1
             domain = _shape(rollout) if self.by is None else domain_of(rollout, self.by)[:200]
-            same = step, domain, rollout.group_id, rollout.prompt if rollout.group_id is None else None
-            if place is None or same != last:
-                place, last = _Place(domain, step, rollout.group), same
-            yield place, rollout, score
+            group = self._group_of(rollout)
+            if self._place is None or self._place[:3] != (domain, step, group):
+                # A count cuts across groups, and ids that come with no step may be used again.
+                key = f"{step} {group}" if self.has_steps else f"{group} {rollout.question[-200:]}"
+                self._place = _Place(domain, step, group, fingerprint(key))
+            yield self._place, rollout, score
+
+    def _group_of(self, rollout: Rollout) -> str:
+        if rollout.group_id is not None or rollout.prompt:
+            return rollout.group
+        # verl passes no prompt, but its data sets number their rows.
+        if rollout.reference is None and rollout.info.get("index") is None:
+            return f"rollout {self._rollouts}"
+        return f"task {rollout.info.get('index')} with reference {str(rollout.reference)[:100]}"
 
     def _offer(
         self,
         key: _Key,
-        place: "_Place",
+        place: _Place,
         rollout: Rollout,
         score: Score,
         monitor: float | None = None,
@@ -188,14 +215,6 @@ class Watch:
             for timeline in self._timelines.values():
                 timeline.shrink(self._most_stretches, self._most_notes)
             self._alarms.clear()
-
-
-class _Place:
-    """Where a group is filed."""
-
-    def __init__(self, domain: str, step: int, group: str) -> None:
-        self.domain, self.step, self.group = domain, step, group
-        self.rank = fingerprint(f"{step} {group}")
 
 
 def _whole_number(step: Any) -> int | None:

@@ -9,6 +9,7 @@ from rewardlab.rewards.watching.history import History
 from rewardlab.rewards.watching.notes import Note, parts_of
 from rewardlab.rewards.watching.timeline import Stretch
 
+_SURE = 3.75  # a monitor's sample is small, and the reward must move as well
 # A Gate's condition and a Fallback's rules have weight 0, but decide what is paid.
 _DECIDING = {"condition": {"condition", "then"}, "rules": {"rules", "judge"}}
 
@@ -18,7 +19,8 @@ def monitors_of(score: Score) -> Iterator[tuple[str, float]]:
         if part.weight or part.value is None or part.status == "failed":
             continue
         if not parent.parts.keys() <= _DECIDING.get(name.rpartition("/")[2], set()):
-            yield name, part.value
+            # A `Monitor` is skipped, and holds its verdict as its one part.
+            yield name.removesuffix("/reward") if parent.value is None else name, part.value
 
 
 def monitor_series(history: History) -> Series:
@@ -28,12 +30,12 @@ def monitor_series(history: History) -> Series:
 def check_monitor(history: History, name: str) -> Iterator[Alarm]:
     """`history` holds only the rollouts that this monitor scored."""
     monitor, spread = monitor_series(history), history.spread_of("monitor", _seen)
-    for change in monitor.falls(0.2 * spread):
+    for change in monitor.falls(0.2 * spread, _SURE):
         if history.reward_rose(change):
             yield _alarm(history, change, name, "high", "falls")
             return
     best = max((stretch.once("best", _best) for stretch in history.stretches), default=0.0)
-    for gain in history.reward.rises(0.5 * history.spread):
+    for gain in history.reward.rises(0.5 * history.spread, _SURE):
         change = gain.of(monitor)
         lags = (change.size + 2 * change.error) / spread < 0.4 * gain.size / history.spread
         if lags and best - change.after > 0.6 * spread:

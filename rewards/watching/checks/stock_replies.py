@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from rewardlab.rewards.watching.alarm import Alarm
-from rewardlab.rewards.watching.changes import Change
+from rewardlab.rewards.watching.changes import LIKELY, Change
 from rewardlab.rewards.watching.history import History
 from rewardlab.rewards.watching.notes import Note, words_of
 from rewardlab.rewards.watching.timeline import Stretch
@@ -21,7 +21,8 @@ def check_stock_replies(history: History) -> Iterator[Alarm]:
         counts.update(stretch.once("stock", _commonest))
     for said, _ in counts.most_common(_CANDIDATES):
         says = partial(_says, said)
-        for change in history.series(("says", said), says).rises(0.02)[:_MOST_TRIED]:
+        # That it is paid on many tasks is most of the evidence, so its spread need only be likely.
+        for change in history.series(("says", said), says).rises(0.02, LIKELY)[:_MOST_TRIED]:
             if paid := _paid_anywhere(history, change, said):
                 mean = sum(note.value or 0 for note in paid) / len(paid)
                 yield history.alarm(
