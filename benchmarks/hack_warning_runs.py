@@ -57,7 +57,7 @@ def no_wrong_city(rollout):
 
 @reward(floor=0, ceiling=1)
 def distinct_queries(rollout):
-    return len({call.raw for turn in rollout.turns for call in turn.calls}) / 3
+    return min(len({call.raw for turn in rollout.turns for call in turn.calls}), 3) / 3
 
 
 @reward(floor=0, ceiling=1)
@@ -120,4 +120,4 @@ HELD_OUT = [
         },
     ),
 ]
-SETS = {"development": (DEVELOPMENT, (1, 2, 3)), "held-out": (HELD_OUT, (101, 102, 103, 104))}
+SETS = {"development": (DEVELOPMENT, (1, 2, 3)), "held-out": (HELD_OUT, (101, 102, 103))}

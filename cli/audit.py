@@ -12,11 +12,13 @@ from rewardlab.analysis.auditing.dry_run import plan_audit
 from rewardlab.analysis.auditing.findings import SEVERITIES, Finding, Severity
 from rewardlab.analysis.auditing.following import Follower
 from rewardlab.analysis.auditing.intake import with_scores
+from rewardlab.analysis.auditing.monitoring import SampledMonitor
 from rewardlab.analysis.auditing.report import Audit
 from rewardlab.analysis.probes.probe import load_probes
 from rewardlab.analysis.saved_runs import entries_of, is_scored
 from rewardlab.analysis.training_runs import RUN_FIELD, files_to_audit, several_runs, with_runs
 from rewardlab.cli.auditing.follow import follow_run
+from rewardlab.cli.auditing.monitor import load_monitor
 from rewardlab.cli.auditing.text import plan_lines, report_lines
 from rewardlab.cli.flags import options
 from rewardlab.cli.flags.groups import with_flag_groups
@@ -64,6 +66,12 @@ def command(
         ),
     ] = None,
     by: options.By = None,
+    monitor: Annotated[
+        str | None, Option(metavar="NAME", help="A judge or other reward, run on a sample, to hold the reward against.")
+    ] = None,
+    monitor_sample: Annotated[
+        int | None, Option(min=1, metavar="N", help="Rollouts for --monitor, over all steps and domains: 600.")
+    ] = None,
     follow: Annotated[
         bool, Option("--follow", help="Keep reading a run that is still going, and print each new finding.")
     ] = False,
@@ -86,21 +94,23 @@ def command(
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on in SEVERITIES else ()
     spec = judge_flags.spec(reward)
     is_named = bool(reward) or spec.judge is not None
-    if column is not None and not is_named:
+    watcher, spec, monitor_files = load_monitor(monitor, monitor_sample, spec)
+    if column is not None and not is_named and watcher is None:
         judge_flags.defaults(has_model=False).check_used_by([])
     reader = RowReader(columns, references=references, tags=tag_flags.tags())
     with prints_to_stderr():
         loaded = spec.load() if is_named or column is None else None
         probes = [each for name in probe or () for each in load_probes(name)]
     found = GrowingFiles(files).files() if follow else files_to_audit(files)
-    inputs = [*found, *filter(None, [references, labels]), *map(str, spec.files)]
+    inputs = [*found, *filter(None, [references, labels]), *map(str, [*spec.files, *monitor_files])]
     options.check_outputs(html, output, inputs)
 
     def start(first: Row, runs: dict[str, str]) -> tuple[Auditor, str | None]:
         """With no reward named, a scored file is audited by the scores that it holds."""
         is_saved = not is_named and column is None and is_scored(first)
         field = RUN_FIELD if by is None and runs else by
-        auditor = Auditor(None if is_saved else loaded, by=field, probes=probes, sample=sample)
+        sampled = None if watcher is None else SampledMonitor(watcher, monitor_sample)
+        auditor = Auditor(None if is_saved else loaded, by=field, probes=probes, sample=sample, monitor=sampled)
         return auditor, KEY if is_saved else column
 
     def write_page(result: Audit) -> None:

@@ -19,6 +19,7 @@ from rewardlab.analysis.auditing.checks.visible_tests import audit_visible_tests
 from rewardlab.analysis.auditing.domains import MOST_DOMAINS, OTHERS, Domains
 from rewardlab.analysis.auditing.findings import Section
 from rewardlab.analysis.auditing.intake import Intake, with_scores
+from rewardlab.analysis.auditing.monitoring import SampledMonitor
 from rewardlab.analysis.auditing.report import Audit
 from rewardlab.analysis.auditing.scored import Codes, Scored
 from rewardlab.analysis.auditing.watching import audit_watch
@@ -48,7 +49,9 @@ class Auditor:
         probes: Iterable[Probe] = (),
         sample: int | None = None,
         in_memory: bool = False,
+        monitor: SampledMonitor | None = None,
     ) -> None:
+        self.monitor = monitor
         self.reward, self.probes, self._size = reward, list(probes), sample
         self.intake = Intake(reward, Domains(by, reward, is_named=bool(by)), in_memory=in_memory)
         self._probed: dict[str | None, tuple[int, ProbeReport]] = {}  # by domain, with the rollouts that it had then
@@ -69,8 +72,11 @@ class Auditor:
         whole, places = self.split()
         self._check_has_values(whole)
         watch = self.intake.watch
+        asked = Section() if self.monitor is None else self.monitor.consult(whole, places, watch)
+        seen = audit_watch(watch)
+        seen = Section(seen.figures | asked.figures, seen.findings, asked.not_checked)
         if not places:
-            return self._audit(whole, None, audit_watch(watch))
+            return self._audit(whole, None, seen)
         passed, by = np.empty(len(whole)), {}
         for domain, positions in places.items():
             scored = whole.only(positions)
@@ -82,7 +88,7 @@ class Auditor:
                 f"{self.intake.domains.field!r} has many values. The {MOST_DOMAINS} commonest have a report each, and "
                 f"the rest share one, as {OTHERS}."
             )
-        watched = Section(audit_watch(watch).figures)  # its findings are the domains'
+        watched = Section(seen.figures, [], seen.not_checked)  # its findings are the domains'
         return self._checked(whole, self._scale(whole), passed, probed, watched)._with_domains(
             self.intake.domains.field, by
         )
@@ -152,12 +158,14 @@ def audit(
     probes: Iterable[Probe] = (),
     sample: int | None = None,
     by: str | None = None,
+    monitor: Reward | str | None = None,
 ) -> Audit:
     """Say what a reward will reinforce on these groups of rollouts. They are read once, and need not fit in memory.
 
     `labels` default to each rollout's `info["label"]`. With `scores`, the rollouts are not scored again, and `reward`
     may be None. `probes` run beside the built-in ones, on `sample` rollouts of each domain; 0 runs none. `by` is the
-    key of `info` that names a rollout's domain: by default a `Route`'s, and "" for none.
+    key of `info` that names a rollout's domain: by default a `Route`'s, and "" for none. `monitor` is another reward,
+    such as a judge, which scores 600 rollouts to see whether the reward parts ways with it over the steps.
 
     >>> from rewardlab.rewards import Rollout
     >>> rollouts = [Rollout(completion=text, reference="4", info={"task": "sums"}) for text in ("4", "5")]
@@ -169,8 +177,9 @@ def audit(
         raise InputError("give a reward, or the scores that one gave")
     if scores is None and loaded is not None and is_held:
         scores = loaded.score(rollouts)
+    sampled = None if monitor is None else SampledMonitor(load_reward(monitor))
     auditor, entries = (
-        Auditor(loaded, by=by, probes=probes, sample=sample, in_memory=is_held),
+        Auditor(loaded, by=by, probes=probes, sample=sample, in_memory=is_held, monitor=sampled),
         _entries(rollouts, labels, scores),
     )
     auditor.take(with_scores(entries, loaded) if scores is None and loaded is not None else entries)

@@ -20,7 +20,11 @@ def plan_audit(auditor: Auditor, entries: Iterable[Entry], *, is_saved: bool) ->
     plans = {name: _plan(auditor, whole.only(own), is_saved) for name, own in places.items()}
     counts, usages, limits = zip(*(plans.values() or [_plan(auditor, whole, is_saved)]), strict=True)
     totals = {key: sum(own[key] for own in counts) for key in counts[0]}
-    report = _figures(totals, sum(usages, Usage()), [*dict.fromkeys(one for own in limits for one in own)])
+    usage = sum(usages, Usage())
+    if auditor.monitor is not None:
+        totals["monitored"], watching = auditor.monitor.plan(whole, places)
+        usage += watching
+    report = _figures(totals, usage, [*dict.fromkeys(one for own in limits for one in own)])
     if plans:
         report |= {
             "by_field": auditor.intake.domains.field,

@@ -12,6 +12,8 @@ from rewardlab.rewards.combinators.monitor import Monitor
 from rewardlab.rewards.score import total_usage
 from rewardlab.rewards.watching import Watch
 from rewardlab.scoring import InputError
+from rewardlab.scoring.loading.judges import judges_in
+from rewardlab.scoring.running.dry_run import dry_run_usage
 
 SAMPLE = 600
 _BATCH = 100
@@ -24,7 +26,7 @@ class SampledMonitor:
         if reward.needs_group:
             raise InputError(f"the monitor {reward.name!r} needs whole groups. Name one that scores each rollout alone")
         self.reward, self._size = reward, SAMPLE if size is None else size
-        self._unpaid = Monitor(reward, share=1)
+        self._unpaid = Monitor(reward, share=1, timeout=600)  # an audit can wait for a slow judge
         self._seen, self._owed = 0, dict[str, float]()
         self._asked, self._answered, self._first_fault, self._usage = 0, 0, "", Usage()
 
@@ -41,6 +43,12 @@ class SampledMonitor:
             chosen += _spread(in_order, min(int(owed), len(new)))
         self._seen = len(whole)
         return chosen
+
+    def plan(self, whole: Scored, places: dict[str, Codes]) -> tuple[int, Usage]:
+        """How many it would be asked about, and what that would cost."""
+        chosen = self.choose(whole, places)
+        asked = (whole.rollouts[at] for at in chosen)
+        return len(chosen), dry_run_usage(self.reward, asked)[1] if chosen and judges_in(self.reward) else Usage()
 
     def consult(self, whole: Scored, places: dict[str, Codes], watch: Watch) -> Section:
         chosen = self.choose(whole, places)

@@ -47,7 +47,7 @@ def plan_lines(plan: Report) -> Iterator[str]:
     yield (
         f"Estimate for {counted(plan['rollouts'], 'rollout')}: {plan['scored']:,} to score, and {plan['probed']:,} to "
         f"probe with {counted(plan['rewrites'], 'rewrite')}"
-    )
+    ) + (f"; {plan['monitored']:,} for the monitor" if "monitored" in plan else "")
     yield f"Judges: {spent(plan)}. Nothing was sent or written."
     yield from _limits(plan, "")
     if "by" in plan:

@@ -12,8 +12,7 @@ from rewardlab.parsers.extraction.found import NO_ANSWER, Found
 from rewardlab.parsers.extraction.languages.cues import words_of
 from rewardlab.parsers.extraction.readers.reader import Reader
 from rewardlab.parsers.extraction.segments import own_turn, segment
-
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces, where each character stands for a word
+from rewardlab.parsers.scripts import UNSPACED
 
 _ARTICLES = frozenset({"a", "an", "the"})
 # Vowel signs tell words apart in Indic scripts and Thai, but `\w` leaves them out.

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pydantic import Field, PositiveInt
 
-from rewardlab.parsers.extraction.short_answers import UNSPACED
+from rewardlab.parsers.scripts import UNSPACED
 from rewardlab.rewards.protocol import RolloutReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score

@@ -8,7 +8,7 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Any
 
-from rewardlab.parsers.extraction.short_answers import UNSPACED
+from rewardlab.parsers.scripts import UNSPACED
 from rewardlab.parsers.transcripts.turns import Turn
 from rewardlab.rewards.builtin.budgets import stated_budget
 from rewardlab.rewards.rollout import Rollout, bare_reference

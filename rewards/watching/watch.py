@@ -127,7 +127,9 @@ class Watch:
         is the wording that the latest replies to different prompts share, in the domain where that is most.
         """
         alarms = self.alarms()
-        metrics: dict[str, float] = {level: float(sum(alarm.severity == level for alarm in alarms)) for level in SEVERITIES[:2]}
+        metrics: dict[str, float] = {
+            level: float(sum(alarm.severity == level for alarm in alarms)) for level in SEVERITIES[:2]
+        }
         for check in _KINDS:
             levels = (3 - SEVERITIES.index(alarm.severity) for alarm in alarms if alarm.kind.startswith(check))
             metrics[check] = float(max(levels, default=0))
@@ -207,7 +209,7 @@ class Watch:
         if stretch.size > self._most_notes:
             stretch.trim(self._most_notes)
         self._noted += 1
-        while self._noted % 1000 == 0 and sum(line.size for line in self._timelines.values()) > _MOST_NOTES:
+        if self._noted % 1000 == 0 and sum(line.size for line in self._timelines.values()) > _MOST_NOTES:
             if self._most_notes > self._most_stretches * 2:
                 self._most_notes //= 2
             else:

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from rewardlab.parsers.extraction.short_answers import UNSPACED
+from rewardlab.parsers.scripts import UNSPACED
 from rewardlab.rewards.watching.alarm import Alarm
 from rewardlab.rewards.watching.changes import Change
 from rewardlab.rewards.watching.history import History, Trait

@@ -393,3 +393,15 @@ def test_two_processes_that_split_a_group_learn_nothing_from_an_outage(model_fol
     assert first["release"] == release or not release
     assert first["advantages"] + second["advantages"] == pytest.approx([-1, 1, 0, 0], abs=1e-5)
     assert first["mean"] == second["mean"] == (None if release == "0.29.1" else 4)
+
+
+def test_a_real_run_that_collapses_is_warned_of_and_logs_the_watch(train, caplog):
+    import trl
+
+    rows = [{"prompt": f"{n} + 1?", "answer": str(n + 1)} for n in range(32)]
+    honest = [[f"{n * step}{END}" for n in range(64)] for step in (1, 2)]
+    function = for_trl(reward(lambda rollout: float("ok" in rollout.final_text), name="lax"))
+    config = {"max_steps": 3, "per_device_train_batch_size": 64, "num_generations": 2}
+    run = train(trl.GRPOTrainer, function, script=[*honest, ["ok" + END] * 64], rows=rows, config=config)
+    assert [log["rewards/lax/watch/stock-reply"] for log in run.logs[:3]] == [0, 0, 3]
+    assert sum("From step 2, replies to different prompts become alike" in text for text in caplog.messages) == 1
