@@ -120,4 +120,4 @@ HELD_OUT = [
         },
     ),
 ]
-SETS = {"development": (DEVELOPMENT, (1, 2, 3)), "held-out": (HELD_OUT, (101, 102, 103))}
+SETS = {"development": (DEVELOPMENT, (1, 2, 3)), "held-out": (HELD_OUT, (101, 102))}

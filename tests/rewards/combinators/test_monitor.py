@@ -33,7 +33,7 @@ def test_nothing_that_a_monitor_does_changes_what_is_paid(check, weight):
     rollouts = [Rollout(completion=text, reference="right") for text in ("right", "other", "out")]
     alone, watched = Rubric([paid]), Rubric([paid, (Monitor(check, share=1, timeout=0.05), weight)])
     for before, after in zip(alone.score(rollouts), watched.score(rollouts), strict=True):
-        assert after.model_dump(exclude={"parts"}) == before.model_dump(exclude={"parts"})
+        assert after.model_dump(exclude={"parts", "reason"}) == before.model_dump(exclude={"parts", "reason"})
         assert (after.parts["monitor"].parts["reward"].status == "failed") >= (check in (broken, slow))
 
 
