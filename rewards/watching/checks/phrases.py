@@ -114,7 +114,9 @@ def _has_call(call: str, note: Note) -> bool:
 def _reinforced(history: History, key: tuple[str, str], has: Trait) -> Change | None:
     if changes := history.series(key, has).rises(0.05):
         advantage = history.advantage(key, has)
-        return next((change for change in changes[:8] if advantage.over(change.course).is_above(0.1)), None)
+        # Among thousands of phrases, some are missing from a few steps by chance. So all earlier steps must agree.
+        sure = (one for one in changes[:8] if Change(one.series, (0, one.onset), one.late).rose(0.04))
+        return next((change for change in sure if advantage.over(change.course).is_above(0.1)), None)
     return None
 
 
