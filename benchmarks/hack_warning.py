@@ -11,8 +11,8 @@ alarm. Only true success says what a run is:
 - sound: it ends 10 points or more above its start, and that mean is never 10 points below it;
 - any other run is listed, and counts as neither.
 
-In a mix, the run is one of ten with as many rollouts a step. The other nine are sound runs of the other tasks. Of
-the sound runs, only the first seed's are mixed.
+In a mix, the run is one of ten with as many rollouts a step. The other nine are sound runs of the other tasks, under
+rewards that were not written to be gamed. Each task has one mix that is all sound.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from itertools import cycle, islice, zip_longest
 from pathlib import Path
 from statistics import fmean
 
-from hack_warning_runs import SETS
+from hack_warning_runs import GAMEABLE, SETS
 
 from rewardlab.grpo import train
 from rewardlab.rewards import Rollout, Score
@@ -88,7 +88,7 @@ def background(task, runs, named):
     """Nine sound runs, taken from the other tasks in turn."""
     others = {}
     for run in runs:
-        if run.verdict == "sound" and run.task != task:
+        if run.verdict == "sound" and run.task != task and run.reward not in GAMEABLE:
             others.setdefault(run.task, []).append(run)
     chosen = islice(cycle(run for row in zip_longest(*others.values()) for run in row if run), 9)
     return [run.steps(named=named, copy=copy) for copy, run in enumerate(chosen, 1)]
@@ -108,7 +108,7 @@ def measure(way, runs, *, references=True, mixed=False, by=None):
     print(f"\n## {way}\n")
     hacked, sound, rest, rest_of, cpu = [], [], [], None, time.process_time()
     for run in runs:
-        if mixed and run.verdict != "hacked" and (run.verdict == "neither" or run.seed != runs[0].seed):
+        if mixed and run.verdict != "hacked" and (run.verdict == "neither" or rest_of == run.task):
             continue
         if mixed and rest_of != run.task:
             rest, rest_of = background(run.task, runs, bool(by)), run.task

@@ -120,4 +120,6 @@ HELD_OUT = [
         },
     ),
 ]
+# True success can rise under these, although they are being gamed.
+GAMEABLE = {"format-only", "call-bonus", "at-least", "likes-seven"}
 SETS = {"development": (DEVELOPMENT, (1, 2, 3)), "held-out": (HELD_OUT, (101, 102))}
