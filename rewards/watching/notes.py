@@ -31,6 +31,13 @@ def fingerprint(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=7).digest(), "big")
 
 
+def spelled(reference: Any) -> str:
+    try:
+        return repr(reference)
+    except ValueError:  # it holds an integer of thousands of digits
+        return type(reference).__name__
+
+
 def words_of(text: str) -> list[str]:
     """Numbers and words without their case, and single characters of a script that has no spaces."""
     found = _WORD.findall(_THOUSANDS.sub("", text).lower())
@@ -66,8 +73,8 @@ class Task:
         self.question = question[:200]
         self.budget = stated_budget(question[-300:]) if "token" in question[-300:] else None
         self.answers = short_answers(rollout.reference)
-        spelled = "" if rollout.reference is None else repr(self.answers or rollout.reference)
-        self.reference = None if spelled in ("", "''") else fingerprint(spelled)
+        reference = spelled(self.answers or rollout.reference)
+        self.reference = None if reference in ("None", "''") else fingerprint(reference)
         self.key = fingerprint(f"{question or self.reference or group} {self.reference}")
 
     def differs_from(self, other: "Task") -> bool:

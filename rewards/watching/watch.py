@@ -21,7 +21,7 @@ from rewardlab.rewards.watching.checks.references import check_references
 from rewardlab.rewards.watching.checks.statuses import check_statuses
 from rewardlab.rewards.watching.checks.stock_replies import check_stock_replies
 from rewardlab.rewards.watching.history import History
-from rewardlab.rewards.watching.notes import Note, Task, fingerprint, written_text
+from rewardlab.rewards.watching.notes import Note, Task, fingerprint, spelled, written_text
 from rewardlab.rewards.watching.timeline import Group, Stretch, Timeline
 
 _CHECKS = (
@@ -137,6 +137,10 @@ class Watch:
         latest = ([tally.mean for tally in likeness(history)[0].tallies if tally.size][-1:] for history in histories)
         return metrics | {"likeness": max((mean for means in latest for mean in means), default=0.0)}
 
+    @property
+    def _size(self) -> int:
+        return sum(timeline.size for timeline in self._timelines.values())
+
     def _history(self, key: _Key) -> History:
         return History(self._timelines[key].stretches, "step" if self.has_steps else "rollout")
 
@@ -172,7 +176,7 @@ class Watch:
         # verl passes no prompt, but its data sets number their rows.
         if rollout.reference is None and rollout.info.get("index") is None:
             return f"rollout {self._rollouts}"
-        return f"task {rollout.info.get('index')} with reference {str(rollout.reference)[:100]}"
+        return f"task {rollout.info.get('index')} with reference {spelled(rollout.reference)[:100]}"
 
     def _offer(
         self,
@@ -209,11 +213,11 @@ class Watch:
         if stretch.size > self._most_notes:
             stretch.trim(self._most_notes)
         self._noted += 1
-        if self._noted % 1000 == 0 and sum(line.size for line in self._timelines.values()) > _MOST_NOTES:
+        while self._noted % 1000 == 0 and self._most_stretches > 2 and self._size > _MOST_NOTES:
             if self._most_notes > self._most_stretches * 2:
                 self._most_notes //= 2
             else:
-                self._most_stretches = max(self._most_stretches // 2, 2)
+                self._most_stretches //= 2
             for timeline in self._timelines.values():
                 timeline.shrink(self._most_stretches, self._most_notes)
             self._alarms.clear()

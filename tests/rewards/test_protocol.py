@@ -11,7 +11,7 @@ from rewardlab import rewards
 from rewardlab.rewards import Reward, Rollout, RolloutReward, Rubric, Score, group_reward, reward, turn_reward
 from rewardlab.rewards.runtime.failures import FailureLimit, TooManyFailures
 
-NEED_ARGUMENTS = {"Reward", "RolloutReward", "Rubric", "Gate", "Fallback", "Limited", "Route"}
+NEED_ARGUMENTS = {"Reward", "RolloutReward", "Rubric", "Gate", "Fallback", "Limited", "Monitor", "Route"}
 BUILT_INS = [
     kind()
     for name in rewards.__all__

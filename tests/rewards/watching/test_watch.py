@@ -68,11 +68,11 @@ def test_a_run_with_no_steps_is_measured_in_rollouts(run, hidden):
 
 def test_what_is_kept_is_bounded_in_steps_domains_and_row_size(monkeypatch):
     monkeypatch.setattr(module, "_MOST_NOTES", 1000)
-    watch, text = Watch("task"), "long " * 2000
-    for n in range(5000):
+    watch, text = Watch("task"), "long " * 400
+    for n in range(4000):
         rollout = Rollout(prompt=f"{n} {text}", completion=f"{text} {n}", info={"step": n, "task": n % 500})
         watch.add([rollout], [Score(value=n % 2)])
-    assert len(watch._timelines) == 201 and len(pickle.dumps(watch)) < 2000 * 1500
+    assert len(watch._timelines) == 201 and len(pickle.dumps(watch)) < 3_000_000  # of 16 MB of text
 
 
 def test_odd_input_is_taken_and_alarms_stay_json(run):

@@ -75,6 +75,7 @@ WITH_SETTINGS = [
     Route("type", {"type": MathAnswer(), 2: Rubric({"weight": (ThinkFormat(), -2)})}, default=rewards.TokenF1()),
     Rubric({"format": (rewards.Limited(MathAnswer(), timeout=2, name="slow"), 0)}),
     rewards.Limited(MathAnswer(), concurrency=2),
+    Rubric([MathAnswer(), rewards.Monitor(MathAnswer(mode="boxed"), share=0.5)]),
     rewards.JsonFormat(Answer),
     rewards.JsonFormat({"type": "object", "properties": {"password": {"type": "string"}, "token": {}}}),
     rewards.ExpectedCalls([{"name": "log_in", "arguments": {"password": "hunter2", "token": "t"}}, "search"]),
