@@ -27,4 +27,4 @@ def finding_of(alarm: Alarm) -> Finding:
 
 def _example(when: Literal["before", "after"], quote: Quote) -> Example:
     paid = "no reward" if quote.value is None else f"reward {quote.value:.3g}"
-    return Example(quote.group, f"{when}, {paid}", quote.text, quote.question, when)
+    return Example(quote.group, f"{when}, at step {quote.step}, {paid}", quote.text, quote.question, when)
