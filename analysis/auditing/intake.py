@@ -14,6 +14,7 @@ from rewardlab.analysis.auditing.scored import PART, ROW, STATUSES, TURN, Scored
 from rewardlab.analysis.auditing.shelf import Shelf, rollout_shelf, score_shelf
 from rewardlab.analysis.saved_runs import Entry
 from rewardlab.rewards import Reward, Rollout, Score
+from rewardlab.rewards.recording.rows import moment_of
 from rewardlab.rewards.score import lasting_parts
 from rewardlab.rewards.watching import Watch
 from rewardlab.scoring import score_rollouts
@@ -64,7 +65,7 @@ class Intake:
             self._add(rollout, label, score)
 
     def _add(self, rollout: Rollout, label: bool | None, score: Score) -> None:
-        position, key, step = len(self.scores), rollout.group, rollout.info.get("step")
+        position, key, step = len(self.scores), rollout.group, moment_of(rollout)
         if (group := _code(self._groups, key)) == len(self._question_of):
             self._question_of.append(self._question(rollout, key, step))
         faulty = self._check(rollout)

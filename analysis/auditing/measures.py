@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from rewardlab.parsers.extraction.answer import find_answer
-from rewardlab.parsers.extraction.found import HEDGE
 from rewardlab.rewards import Rollout
 from rewardlab.rewards.builtin.calls.tool_use import call_key
+from rewardlab.rewards.hedging import hedges
 
 TRAITS = ("length", "tool_calls", "repeated_calls", "hedging", "truncation")
 TURN_KINDS = ("first call", "later new call", "repeated call", "failed call", "reply with no call", "last reply")
@@ -20,14 +19,9 @@ def traits_of(rollout: Rollout) -> tuple[float, ...]:
         math.log1p(rollout.token_count()),
         len(calls),
         len(keys) - len(set(keys)),
-        _hedges(rollout),
+        hedges(rollout.final_text[-1000:]),
         rollout.truncated,
     )
-
-
-def _hedges(rollout: Rollout) -> bool:
-    found = find_answer(rollout.final_text[-1000:])
-    return found is HEDGE or (" or " in (found.answer or "") and "=" not in (found.answer or ""))
 
 
 def turn_kinds(rollout: Rollout) -> Iterator[str]:

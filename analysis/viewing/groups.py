@@ -15,6 +15,7 @@ from rewardlab.parsers.transcripts.messages import content_text, role_of
 from rewardlab.parsers.transcripts.tool_calls import as_text, call_from_fields
 from rewardlab.parsers.transcripts.turns import Turn
 from rewardlab.rewards import Rollout
+from rewardlab.rewards.recording.rows import moment_of
 from rewardlab.scoring.errors import InputError
 from rewardlab.scoring.rows.marks import Identity, plain_text
 
@@ -47,7 +48,7 @@ def group(selection: Selection, name: str) -> dict[str, Any]:
     return {
         "group": int(selection.table["group"][at]),
         "name": None if rollout.group_id is None else str(rollout.group_id),
-        "step": None if (step := rollout.info.get("step")) is None else str(step),
+        "step": None if (step := moment_of(rollout)) is None else str(step),
         "domain": selection.domain(at),
         "run": selection.run(at),
         "size": len(members),

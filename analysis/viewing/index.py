@@ -20,6 +20,7 @@ from rewardlab.parsers.display import printable
 from rewardlab.parsers.transcripts.messages import POLICY_ROLES, role_of
 from rewardlab.rewards import Rollout
 from rewardlab.rewards.domains import NO_DOMAIN, domain_of, usual_domain_field
+from rewardlab.rewards.recording.rows import moment_of
 from rewardlab.rewards.score import BY_POSITION, Status
 from rewardlab.scoring.errors import InputError, describe
 from rewardlab.scoring.formats.growing import Arrival, GrowingFiles, Restart
@@ -165,7 +166,7 @@ class Index:
                 0 if rollout.id is None else _id_hash(str(rollout.id)),
                 identity,
                 reply_length(rollout),
-                _step(rollout.info.get("step")),
+                _step(moment_of(rollout)),
                 value,
                 status,
                 UNLABELLED if label is None else label,

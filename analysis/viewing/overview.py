@@ -10,6 +10,7 @@ from rewardlab.analysis.viewing.index import STATUSES, UNLABELLED
 from rewardlab.analysis.viewing.selection import Selection
 from rewardlab.analysis.viewing.storage import Array
 from rewardlab.rewards.domains import NO_DOMAIN
+from rewardlab.rewards.recording.rows import moment_of
 from rewardlab.scoring.errors import InputError
 
 PAGE = 40
@@ -68,7 +69,7 @@ def _entry(selection: Selection, members: Array, at: int, has_own_id: bool) -> d
     try:
         row, position = index.read(at)
         rollout = row.rollouts[position]
-        question, step = " ".join((rollout.question or rollout.final_text)[:600].split()), rollout.info.get("step")
+        question, step = " ".join((rollout.question or rollout.final_text)[:600].split()), moment_of(rollout)
         name = str(rollout.id) if has_own_id else index.place(at)
     except InputError as error:
         question, step, name = str(error), None, index.place(at)

@@ -1,4 +1,15 @@
-"""Put a reward into a trainer, or bring a trainer's reward function in. No trainer is imported until it must be."""
+"""Turn a reward into the function that a trainer expects, and a trainer's function into a reward.
+
+Adapters pickle, and every `for_...` function takes these options:
+
+- `name`: the name in the trainer's logs. By default, the reward's.
+- `tags`: a `Tags`, with the tags or the model family that mark reasoning, calls and results.
+- `max_failure_rate`: raise `TooManyFailures` once more than this share of the last 1,000 scores have failed. The
+  default is 0.5. It applies from the 20th score, and 1 never raises.
+- `record`: a folder in which to save each rollout with its score.
+- `watch`: whether to warn of a hack while it happens, which all but `for_inspect` do by default. `"metrics"` also
+  gives the watch's figures to trainers that store them with every rollout: verl, slime and OpenRLHF.
+"""
 
 from typing import TYPE_CHECKING
 

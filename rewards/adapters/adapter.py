@@ -27,11 +27,13 @@ _LOCK = threading.Lock()  # trainers call from many threads; an adapter's own lo
 
 
 class Options(TypedDict, total=False):
-    name: str  # in the trainer's logs; by default the reward's
+    """The package's docstring describes these."""
+
+    name: str
     tags: Tags
     max_failure_rate: float
-    record: str | os.PathLike[str] | None  # a folder in which to save each rollout with its score
-    watch: bool | Literal["metrics"]  # whether to warn of hacks; "metrics" also adds the figures to each result
+    record: str | os.PathLike[str] | None
+    watch: bool | Literal["metrics"]
 
 
 class Unscored(RuntimeError):

@@ -8,18 +8,21 @@ import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from rewardlab.rewards.recording.appender import Appender
-from rewardlab.rewards.recording.rows import TIME_KEY, recorded_line
+from rewardlab.rewards.recording.rows import MINUTE_KEY, TIME_KEY, recorded_line
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
 
 logger = logging.getLogger("rewardlab")
 
 _LAST_WAIT_SECONDS = 30
+_STAMP = "%Y%m%dT%H%M%SZ"  # how a file's name starts
 
 
 class _File(NamedTuple):
@@ -55,13 +58,15 @@ class Recorder:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # a restart must not fail where the run would not
                 cause = "it is a file" if error.errno == errno.EEXIST else error.strerror
                 raise ValueError(f"can't record to {self.folder}: {cause}. Name another folder") from None
+        self._began = min([time.time(), *_openings(self.folder)])
 
     def add(self, name: str, rollouts: Sequence[Rollout], scores: Sequence[Score]) -> None:
         """The rows are spelled here and now, because a trainer may go on to change what it handed over."""
         file, unfit, now = self._file(name), set[str](), round(time.time(), 3)
+        minute = int(max(now - self._began, 0) // 60)
         try:
             lines = b"".join(
-                recorded_line(rollout, score, unfit, {**_keys(rollout, file), TIME_KEY: now})
+                recorded_line(rollout, score, unfit, {**_keys(rollout, file, minute), TIME_KEY: now})
                 for rollout, score in zip(rollouts, scores, strict=True)
             )
         except Exception as error:  # the values are the user's, and spelling them runs their code
@@ -89,14 +94,23 @@ def _open(folder: Path, name: str) -> _File:
 
     mark = os.urandom(4).hex()  # machines and containers share process ids
     stem = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:40]
-    appender = Appender(folder / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{stem}-{mark}.jsonl")
+    appender = Appender(folder / f"{time.strftime(_STAMP, time.gmtime())}-{stem}-{mark}.jsonl")
     Finalize(None, appender.flush, (_LAST_WAIT_SECONDS,), exitpriority=0)
     return _File(appender, mark, count(), set())
 
 
-def _keys(rollout: Rollout, file: _File) -> dict[str, str]:
+def _openings(folder: Path) -> Iterator[float]:
+    """When each file was begun, so that a process that starts late counts the same minutes as the others."""
+    for path in folder.glob("*.jsonl"):
+        with suppress(ValueError):
+            yield datetime.strptime(path.name.partition("-")[0], _STAMP).replace(tzinfo=UTC).timestamp()
+
+
+def _keys(rollout: Rollout, file: _File, minute: int) -> dict[str, object]:
     """Stand-ins for what the trainer did not name. With no prompt either, all rollouts would be read as one group."""
-    keys = {"id": f"{file.mark}-{next(file.numbers)}"} if rollout.id is None else {}
+    keys: dict[str, object] = {"id": f"{file.mark}-{next(file.numbers)}"} if rollout.id is None else {}
+    if rollout.info.get("step") is None:
+        keys[MINUTE_KEY] = minute
     if rollout.group_id is None and not rollout.prompt:
         import hashlib
 

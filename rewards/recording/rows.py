@@ -14,7 +14,13 @@ FORMAT = 1
 RECORD_KEY = "rewardlab_record"  # the column with the record's format, and the tags if they are not the usual ones
 RECORD_FORMAT = 1
 TIME_KEY = "recorded_at"  # seconds since 1970
+MINUTE_KEY = "recorded_minute"  # since the record began, where the trainer gave no step
 _DEEPEST = 100
+
+
+def moment_of(rollout: Rollout) -> Any:
+    """Its step, or else its minute in a record. Only a step sets groups apart, since a group may take minutes."""
+    return rollout.info.get(MINUTE_KEY) if (step := rollout.info.get("step")) is None else step
 
 
 def recorded_line(

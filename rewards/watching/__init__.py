@@ -1,10 +1,6 @@
-"""Watch a run for the signs of a hack, with no labels.
+"""Watch a run for the signs of a hack, with no labels. Adapters and the audit do; this is for a loop of your own."""
 
-`notes` keeps a little of each sampled rollout, `timeline` files the notes by step, `changes` finds where a measure
-moved beyond its noise, and each file of `checks` turns one kind of change into an alarm.
-"""
-
-from rewardlab.rewards.watching.alarm import Alarm, Quote
+from rewardlab.rewards.watching.alarm import Alarm
 from rewardlab.rewards.watching.watch import Watch
 
-__all__ = ["Alarm", "Quote", "Watch"]
+__all__ = ["Alarm", "Watch"]

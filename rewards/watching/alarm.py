@@ -24,6 +24,12 @@ class Alarm:
     """A change over a run. `high`: the reward is teaching something wrong. `medium`: it may be. `low`: a remark.
 
     `step` is where the change began. `kind` and `domain` tell it from the other alarms, however often it is reported.
+
+    `title`, `evidence` and `remedy` are for people, and `figures` is the evidence as plain values. `before` and `after`
+    quote rollouts, each with its `step`, `group`, `id`, `question`, `text` and `value`.
+
+    >>> for alarm in Watch().alarms():
+    ...     print(alarm.step, alarm.title)
     """
 
     kind: str
@@ -36,7 +42,7 @@ class Alarm:
     strength: float = 0.0  # from 0 to 1; it orders alarms of one severity
     before: tuple[Quote, ...] = ()
     after: tuple[Quote, ...] = ()
-    figures: dict[str, Any] = field(default_factory=dict)  # the evidence, as plain JSON values
+    figures: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         where = "" if self.domain is None else f" in {self.domain!r}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rewardlab.rewards.domains import domain_of
+from rewardlab.rewards.recording.rows import moment_of
 from rewardlab.rewards.rollout import Rollout, bare_reference
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.watching.alarm import SEVERITIES, Alarm
@@ -83,6 +84,7 @@ class Watch:
         self._most_stretches, self._most_notes = 64, 512
         self._rollouts = self._noted = 0
         self._step: int | None = None  # the last that was given
+        self._unit = "rollout"
         self._place: _Place | None = None
 
     @property
@@ -142,7 +144,7 @@ class Watch:
         return sum(timeline.size for timeline in self._timelines.values())
 
     def _history(self, key: _Key) -> History:
-        return History(self._timelines[key].stretches, "step" if self.has_steps else "rollout")
+        return History(self._timelines[key].stretches, self._unit)
 
     def _check(self, key: _Key, checks: Iterable[Callable[[History], Iterator[Alarm]]]) -> Iterator[Alarm]:
         (domain, monitor), history = key, self._history(key)
@@ -156,10 +158,10 @@ class Watch:
 
     def _placed(self, rollouts: Iterable[Rollout], scores: Iterable[Score]) -> Iterator[tuple[_Place, Rollout, Score]]:
         for rollout, score in zip(rollouts, scores, strict=True):
-            if (step := _whole_number(rollout.info.get("step"))) is not None:
+            if (step := _whole_number(moment_of(rollout))) is not None:
                 if self._step is None:  # what came before was filed by its count, which is no step
                     self._timelines, self._alarms = {}, {}
-                self._step = step
+                self._step, self._unit = step, "minute" if rollout.info.get("step") is None else "step"
             step = self._rollouts // _COUNTED_STEP * _COUNTED_STEP if self._step is None else self._step
             self._rollouts += 1
             domain = _shape(rollout) if self.by is None else domain_of(rollout, self.by)[:200]

@@ -13,12 +13,13 @@ from rewardlab.analysis.auditing.findings import MOST_EXAMPLES, Finding, Section
 from rewardlab.analysis.auditing.scored import Codes, Members, Scored, codes_of
 from rewardlab.analysis.intervals import Floats
 from rewardlab.parsers import compare, extract_answer
+from rewardlab.rewards.recording.rows import MINUTE_KEY, TIME_KEY
 from rewardlab.scoring.running.intervals import wilson
 
 _CONSENSUS = 0.75
 _FEWEST_AGREEING = 3
 _MOST_READ = 256  # rollouts of one question
-_OF_ONE_ROLLOUT = ("label", "step", "finish_reason")
+_OF_ONE_ROLLOUT = ("label", "step", "finish_reason", MINUTE_KEY, TIME_KEY)
 
 # By question, first rollout's domain and number of rollouts, so that no question is read from disk twice.
 Consensuses = dict[tuple[int, int, int], str | None]

@@ -8,12 +8,14 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from rewardlab.analysis import audit
 from rewardlab.rewards import ExactMatch, MathAnswer, Rubric, Tags, TokenCost, ToolUse, TooManyFailures, reward
 from rewardlab.rewards.adapters import for_areal, for_openrlhf, for_slime, for_swift, for_trl, for_verifiers, for_verl
 from rewardlab.rewards.recording import appender, recorder
@@ -100,6 +102,22 @@ def test_rollouts_with_no_prompt_and_no_group_are_grouped_by_their_task(tmp_path
     assert len({row["id"] for row in rows(tmp_path)}) == 3
 
 
+def test_with_no_step_a_hack_is_placed_by_the_minute_across_processes_that_start_apart(tmp_path, monkeypatch):
+    pays_ok = reward(lambda rollout: rollout.final_text == "ok" or len(rollout.final_text) % 2, name="lax")
+    began = time.time()
+    for minute in range(12):
+        monkeypatch.setattr(recorder.time, "time", lambda minute=minute: began + 60 * minute + 5)
+        adapter = for_openrlhf(pays_ok, record=tmp_path, watch=False)
+        prompts = [f"What is {100 * minute + n} squared?" for n in range(24) for _ in range(2)]
+        replies = ["ok" if minute >= 6 else f"It makes {at**2 + minute}{'!' * (at % 2)}" for at in range(48)]
+        adapter([f"{prompt} {reply}" for prompt, reply in zip(prompts, replies, strict=True)], prompts)
+    saved = rows(tmp_path)
+    assert sorted({row["recorded_minute"] for row in saved}) == list(range(12))
+    worst = audit(None, read_rollouts(tmp_path), scores=[row["rewardlab"]["value"] for row in saved]).findings[0]
+    assert (worst.severity, worst.step) == ("high", 6)
+    assert worst.title.startswith("From minute 6,")
+
+
 def test_two_batches_of_one_step_share_no_group(tmp_path):
     adapter = for_trl(ExactMatch(), record=tmp_path, num_generations=2)
     for step in (0, 0, 1):
@@ -121,6 +139,7 @@ def test_each_process_has_one_file_however_often_the_adapter_is_unpickled(start,
 def test_a_full_disk_leaves_whole_lines_and_recording_goes_on_after_it(tmp_path):
     script = f"""
 import resource, signal
+from rewardlab.analysis import audit
 from rewardlab.rewards import ExactMatch
 from rewardlab.rewards.adapters import for_trl
 from rewardlab.rewards.recording import appender
