@@ -1,15 +1,19 @@
 """Pay for the calls that function-calling data expects."""
 
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
 from pydantic import Field
 
+from rewardlab.parsers.transcripts.marks import marks_of
 from rewardlab.rewards.builtin.calls.matching import Gap, describe_miss, read_expected
 from rewardlab.rewards.builtin.calls.tool_use import did_nothing
 from rewardlab.rewards.protocol import RolloutReward
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import NO_REFERENCE, Score, bad_task
+
+_CALL_KEYS = [re.compile(rf"""["']({keys})["']\s*:""") for keys in ("name", "arguments|parameters")]
 
 
 class FunctionCalls(RolloutReward):
@@ -39,8 +43,10 @@ class FunctionCalls(RolloutReward):
             return bad_task(f"the expected calls can't be read: {error}")
         made = [call for turn in rollout.turns for call in turn.calls]
         if not expected:
-            if made or did_nothing(rollout):
-                return Score(value=0.0, reason="a call was made, and none is right" if made else "the reply is empty")
+            if made or _tried_a_call(rollout):
+                return Score(value=0.0, reason="a call was made, and none is right")
+            if did_nothing(rollout):
+                return Score(value=0.0, reason="the reply is empty")
             return Score(value=1.0, reason="no call was made, and none is right")
         gaps = [[one.gap(call) if one.is_named(call) else None for call in made] for one in expected]
         paired = _best_pairing(gaps)
@@ -51,6 +57,13 @@ class FunctionCalls(RolloutReward):
         credit = sum(gap.credit for gap in paired if gap) / max(len(expected), len(made))
         reason = "; ".join([f"{right} of {len(expected)} calls right", *faults[:5]])
         return Score(value=float(not faults) if self.strict else credit, reason=reason)
+
+
+def _tried_a_call(rollout: Rollout) -> bool:
+    """A call that is cut off, or lacks its marks, stays in the text. It is no refusal."""
+    marks = [mark.lower() for mark in marks_of(rollout.tags).calls if mark]
+    texts = (turn.text.lower() for turn in rollout.turns)
+    return any(any(mark in text for mark in marks) or all(key.search(text) for key in _CALL_KEYS) for text in texts)
 
 
 def _best_pairing(gaps: Sequence[Sequence[Gap | None]]) -> list[Gap | None]:

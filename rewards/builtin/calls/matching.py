@@ -3,14 +3,18 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from rewardlab.parsers.arrays import without_array
 from rewardlab.parsers.transcripts.tool_calls import ToolCall, as_text, call_from_fields, load_json
+from rewardlab.rewards.rollout import Rollout
 
 _CALL_KEYS = ("name", "function", "tool_name")
 # BFCL compares text without case, spaces and these marks. A decimal point and a number's sign are kept here.
-_UNCOUNTED = re.compile(r"[ ,/_*^]|(?<!\d)\.|\.(?!\d)|(?<=\w)-|-(?![\d.])")
+_UNCOUNTED = re.compile(r"((?:[ ,/_*^]|(?<=[^\W\d])\.|\.(?!\d)|(?<=\w)-|-(?![\d.]))+)")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_NUMBER = re.compile(r"\d+(?:e-\d+)?")
 
 
 class Gap(NamedTuple):
@@ -68,7 +72,7 @@ class ExpectedCall:
             is_as_long = isinstance(value, list | tuple) and len(value) == len(wanted)
             return is_as_long and all(map(self._fits, wanted, value))
         if self.is_bfcl and isinstance(wanted, str) and isinstance(value, str):
-            return _bare(wanted) == _bare(value)
+            return _is_same_text(wanted, value)
         if self.is_bfcl and type(wanted) is int and isinstance(value, float):
             return False  # the parameter takes an integer
         return isinstance(wanted, bool) == isinstance(value, bool) and bool(wanted == value)
@@ -78,8 +82,26 @@ def _values(stored: Any, is_bfcl: bool) -> list[Any]:
     return list(stored) if is_bfcl and isinstance(stored, list | tuple) else [stored]
 
 
-def _bare(text: str) -> str:
-    return _UNCOUNTED.sub("", text).lower().replace("'", '"')
+class _Text(NamedTuple):
+    bare: str
+    numbers: list[str]
+    powers: list[int]
+    operators: dict[int, str]  # by their place in `bare`
+
+
+def _read_text(text: str) -> _Text:
+    text = _THOUSANDS.sub("", text).lower().replace("'", '"').replace("**", "^")
+    pieces = _UNCOUNTED.split(text)
+    marks = zip(accumulate(map(len, pieces[::2])), pieces[1::2], strict=False)
+    operators = {at: operator for at, mark in marks if (operator := re.sub("[ ,._]", "", mark))}
+    powers = [at for at, operator in operators.items() if "^" in operator]
+    return _Text("".join(pieces[::2]) or text, _NUMBER.findall(text), powers, operators)
+
+
+def _is_same_text(wanted: str, given: str) -> bool:
+    """A mark may be left out, unless it parts numbers, raises a power or is all the text. No operator is another."""
+    one, other = _read_text(wanted), _read_text(given)
+    return one[:3] == other[:3] and all(other.operators.get(at, own) == own for at, own in one.operators.items())
 
 
 def _shown(value: Any) -> str:
@@ -87,13 +109,25 @@ def _shown(value: Any) -> str:
 
 
 def read_expected(listed: Any) -> list[ExpectedCall]:
-    """A list of names, of calls in any form that a message has, or of BFCL's answers. Raises only ValueError."""
-    listed = load_json(listed) if isinstance(listed, str) else without_array(listed)
-    if isinstance(listed, Mapping):  # an assistant's message, or one call
-        listed = listed.get("tool_calls") or [] if "role" in listed or "tool_calls" in listed else [listed]
+    """A list of names, of calls in any form, of BFCL's answers, or of messages with calls. Raises only ValueError."""
+    listed = load_json(listed) if isinstance(listed, str) else _without_arrays(listed)
+    if isinstance(listed, Mapping):  # a message, or one call
+        if isinstance(calls := listed.get("tool_calls"), str) or ("tool_calls" in listed and "role" not in listed):
+            return read_expected(calls or [])
+        listed = [listed]
     if not isinstance(listed, list | tuple):
         raise ValueError(f"they must be a list, not a {type(listed).__name__}")
+    if listed and all(isinstance(entry, Mapping) and isinstance(entry.get("role"), str) for entry in listed):
+        if not (turns := Rollout(completion=list(listed)).turns):
+            raise ValueError("none of the messages is the assistant's")
+        return [_exactly(call, call.raw) for turn in turns for call in turn.calls]
     return [_expected(entry) for entry in listed]
+
+
+def _without_arrays(value: Any) -> Any:
+    if isinstance(value := without_array(value), Mapping):
+        return {key: _without_arrays(inner) for key, inner in value.items()}
+    return list(map(_without_arrays, value)) if isinstance(value, list | tuple) else value
 
 
 def _expected(entry: Any) -> ExpectedCall:
@@ -110,9 +144,19 @@ def _expected(entry: Any) -> ExpectedCall:
                 raise ValueError(f"{entry!r:.80}: in BFCL's form, each argument has a list of its allowed values")
             return ExpectedCall(next(iter(named)), {name: list(values) for name, values in allowed.items()}, True)
     call = call_from_fields(entry)
+    if call.error or call.raw:
+        return _exactly(call, entry)
+    fields = load_json(entry) if isinstance(entry, str) else entry
+    body = fields["function"] if isinstance(fields.get("function"), Mapping) else fields
+    if key := next((key for key, value in body.items() if value and isinstance(value, Mapping)), None):
+        raise ValueError(f"{entry!r:.200}: if {key!r} holds the arguments, name it `arguments`, and else give those too")
+    return _exactly(call, entry) if body.get("arguments") == "" else ExpectedCall(call.name, None)
+
+
+def _exactly(call: ToolCall, entry: Any) -> ExpectedCall:
     if call.error:
         raise ValueError(f"{entry!r:.200}: {call.error}")
-    return ExpectedCall(call.name, {name: [one] for name, one in (call.arguments or {}).items()} if call.raw else None)
+    return ExpectedCall(call.name, {name: [one] for name, one in (call.arguments or {}).items()})
 
 
 def describe_miss(expected: ExpectedCall, nearest: Gap | None) -> str:

@@ -112,18 +112,19 @@ class ExpectedCalls(ToolReward):
         if listed is None:
             return Score(value=None, status="skipped", reason=f"info has no {' or '.join(keys)}")
         try:
-            waiting = [one for one in read_expected(listed) if not self._ignores(one.name)]
+            expected = [one for one in read_expected(listed) if not self._ignores(one.name)]
         except ValueError as error:
             return bad_task(f"the expected calls can't be read: {error}")
-        wanted, turns, spare = len(waiting), [], list[ToolCall]()
+        wanted, turns, spare, pairing = len(expected), [], list[ToolCall](), _Pairing(expected)
         for turn in rollout.turns:
             refused = {id(result.call) for result in turn.results if result.is_error}
             made = [call for call in turn.calls if not self._ignores(call.name)]
-            missed = [call for call in made if id(call) in refused or not _take(waiting, call)]
+            missed = [call for call in made if id(call) in refused or not pairing.takes(call)]
             hits, extra = len(made) - len(missed), len(missed)
             spare += missed
             value = hits / max(wanted, 1) - self.penalty * extra
             turns.append(Score(value=value, reason=f"{hits} expected, {extra} extra"))
+        waiting = pairing.waiting()
         counts = f"{wanted - len(waiting)} of {wanted} expected calls, {len(spare)} extra"
         misses = ["the reply is empty"] if did_nothing(rollout) else [_miss(one, spare) for one in waiting[:5]]
         return self._total(rollout, turns, "; ".join([counts, *misses]), outcome=float(not wanted and not misses))
@@ -143,12 +144,28 @@ def did_nothing(rollout: Rollout) -> bool:
     return not any(turn.calls or any(map(str.isalnum, turn.text)) for turn in rollout.turns)
 
 
-def _take(waiting: list[ExpectedCall], call: ToolCall) -> bool:
-    """One that names its arguments is taken before one that takes any."""
-    met = [one for one in waiting if one.is_named(call) and not one.gap(call).faults]
-    if met:
-        waiting.remove(min(met, key=lambda one: one.allowed is None))
-    return bool(met)
+class _Pairing:
+    """Gives each call an expected one, moving earlier calls to others that they fit, so that order does not count."""
+
+    def __init__(self, expected: Sequence[ExpectedCall]) -> None:
+        self._expected = expected
+        self._held: dict[int, list[int]] = {}  # for each that is taken, all that its call fits
+
+    def takes(self, call: ToolCall) -> bool:
+        fits = [at for at, one in enumerate(self._expected) if one.is_named(call) and not one.gap(call).faults]
+        return self._place(sorted(fits, key=lambda at: self._expected[at].allowed is None), set())
+
+    def waiting(self) -> list[ExpectedCall]:
+        return [one for at, one in enumerate(self._expected) if at not in self._held]
+
+    def _place(self, fits: list[int], tried: set[int]) -> bool:
+        untried = sorted((at for at in fits if at not in tried), key=self._held.__contains__)
+        tried.update(untried)
+        for at in untried:
+            if at not in self._held or self._place(self._held[at], tried):
+                self._held[at] = fits
+                return True
+        return False
 
 
 def _miss(expected: ExpectedCall, spare: Sequence[ToolCall]) -> str:

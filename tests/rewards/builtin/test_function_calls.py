@@ -1,7 +1,8 @@
 import json
-from itertools import combinations
+from itertools import combinations, permutations
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from rewardlab.rewards import ExpectedCalls, FunctionCalls, Rollout
@@ -28,6 +29,12 @@ OPENAI = {"id": "1", "type": "function", "function": {"name": "weather", "argume
         json.dumps([{"name": "weather", "arguments": PARIS}]),
         [OPENAI],
         {"role": "assistant", "content": None, "tool_calls": [OPENAI]},
+        [{"role": "assistant", "tool_calls": np.array([OPENAI])}],
+        {"role": "assistant", "tool_calls": json.dumps([OPENAI])},
+        {"role": "assistant", "function_call": OPENAI["function"]},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "weather", "input": PARIS}]},
+        {"role": "assistant", "content": reply(("weather", PARIS))},
+        np.array([{"weather": {"city": np.array(["Paris"]), "days": np.array([2])}}]),
     ],
 )
 def test_each_form_gives_credit_for_the_name_and_each_argument(reference):
@@ -44,6 +51,14 @@ def test_each_form_gives_credit_for_the_name_and_each_argument(reference):
     [
         (["New York, NY"], ["new york ny"], ["New York"]),
         (["-3.14"], ["-3.14"], ["3.14", "-314"]),
+        (["*"], ["*"], ["/", "-", ",", ""]),
+        (["", 5], [None, 5], ["...", "-"]),
+        (["2023-1-11"], ["2023 1 11"], ["2023-11-1", "2023111"]),
+        (["1,000"], ["1000"], ["1.000"]),
+        (["1/2"], ["1 / 2"], ["12", "1*2", "1-2"]),
+        ([".5"], [".5"], ["5"]),
+        (["1e-5"], ["1E-5"], ["1e5"]),
+        (["3*x**2 - y"], ["3x^2-y", "3 * x ** 2 - y"], ["3*x*2 - y", "3*x**2 / y", "3/x**2 - y"]),
         ([1], [1], [True, "1", 1.0]),
         ([1.0], [1, 1.0], [True]),
         ([["a", "b"]], [["A", "b"]], [["b", "a"], ["a"], "ab"]),
@@ -64,6 +79,33 @@ def test_parallel_calls_are_paired_as_well_as_they_can_be():
     reference = [{"f": {"x": [1, 2]}}, {"f": {"x": [1]}}]
     assert scored(reference, ("f", {"x": 1}), ("f", {"x": 2})).value == 1
     assert scored(reference, ("f", {"x": 1})).value == 0.5
+
+
+def test_expected_calls_pays_every_order_alike():
+    reward = ExpectedCalls([{"f": {"x": [1, 2, 3]}}, {"f": {"x": [1, 2]}}, {"f": {"x": [1]}}, "f"])
+    for order in permutations([1, 2, 3, 4]):
+        assert reward(Rollout(completion=reply(*(("f", {"x": x}) for x in order)))).value == 1
+    assert reward(Rollout(completion=reply(*[("f", {"x": 3})] * 3))).value == pytest.approx(0.4)
+
+
+def test_empty_arguments_are_none_and_not_any():
+    reference = [{"function": {"name": "f", "arguments": ""}}]
+    assert [scored(reference, ("f", given)).value for given in ({}, {"x": 1})] == [1, 0.5]
+
+
+@pytest.mark.parametrize(
+    "reference", [[{"name": "f", "params": {"x": 2}}], {"role": "user", "content": "Hello"}, {"role": "tool"}]
+)
+def test_a_reference_is_not_taken_for_any_call_or_for_none(reference):
+    assert scored(reference, ("f", {"x": 1})).cause == "bad_task"
+
+
+@pytest.mark.parametrize(
+    "completion",
+    ['<tool_call>{"name": "f"', '[{"name": "f", "arguments": {}}]', "```\n{'arguments': {}, 'name': 'f'}\n```"],
+)
+def test_a_call_that_is_cut_off_or_unmarked_is_no_refusal(completion):
+    assert FunctionCalls()(Rollout(completion=completion, reference=[])).value == 0
 
 
 def test_a_spray_of_guesses_earns_no_more_than_one_does_on_average():
