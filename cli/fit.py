@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from rewardlab.analysis.judge_comparison.data.example_files import read_examples
+from rewardlab.analysis.judge_comparison.data.labels import labels_files
 from rewardlab.analysis.judge_comparison.fitting.calibrating import scale_of
 from rewardlab.analysis.judge_comparison.fitting.distilling import Loss, check_fit, fit, relabelled
 from rewardlab.analysis.judge_comparison.tables import percent_span
@@ -64,6 +65,9 @@ def command(
     for flag, number in (("--learning-rate", learning_rate), ("--max-minutes", max_minutes)):
         if number is not None and not number > 0:
             raise InputError(f"{flag} must be more than 0")
+    for path in labels_files(labels):
+        if output.resolve() in (own := Path(path).resolve(), own.parent):
+            raise InputError(f"the output {output} is or holds the labels file {path}. Choose another folder")
     settings = FitSettings(
         epochs, batch_size, learning_rate, max_minutes, max_tokens, seed, device, lora, bf16, grad_accum
     )

@@ -14,6 +14,7 @@ from rewardlab.scoring.formats.sources import STANDARD_STREAM, PathLike
 
 STANDARD_OUTPUTS = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1")
 FORMATS = ("jsonl", "json", "csv", "tsv", "parquet")
+LABELS_OPENING = b'{"format":1,"label":'  # how `view` starts each line of a labels file
 _NOT_WRITTEN = (
     ".eval",
     ".xlsx",
@@ -39,7 +40,7 @@ def is_stream(path: PathLike) -> bool:
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before any work is done, a path that can't be written or is an input under any name."""
+    """Refuse, before any work is done, a path that can't be written, is an input under any name, or holds labels."""
     if is_stream(path):
         return
     target = Path(os.path.realpath(path))
@@ -47,12 +48,23 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise InputError(f"the output {path} is a folder. Name a file in it")
     if any(_is_same_file(source, target) for source in inputs):
         raise InputError(f"the output {path} is also an input, which is never overwritten. Choose another name")
+    if _holds_labels(target):
+        raise InputError(f"the output {path} is a labels file, which is never overwritten. Choose another name")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"the folder of the output {path} can't be made: {error.strerror}") from None
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise InputError(f"the output {path} can't be written: permission denied")
+
+
+def _holds_labels(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            line = file.readline(4096)
+    except OSError:
+        return False
+    return line.startswith(LABELS_OPENING) and b',"digest":"' in line
 
 
 def _is_same_file(source: PathLike, target: Path) -> bool:

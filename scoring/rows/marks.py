@@ -16,13 +16,12 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from rewardlab.rewards import Rollout
 from rewardlab.scoring.errors import InputError, describe
-from rewardlab.scoring.formats.outputs import naming_a_full_disk
+from rewardlab.scoring.formats.outputs import LABELS_OPENING, naming_a_full_disk
 from rewardlab.scoring.formats.records import Record, Source
 from rewardlab.scoring.formats.sources import PathLike
 from rewardlab.scoring.rows.reader import Row
 
 FORMAT = 1
-_OPENING = b'{"format":1,"label":'
 # The digest is stored, so what it is taken of never changes within a format.
 _BODY_KEYS = ("reasoning_content", "reasoning", "thinking", "content", "tool_calls", "function_call")
 _NO_TEXT_KEYS = frozenset({"type", "id", "tool_use_id", "signature", "index"})
@@ -97,7 +96,7 @@ def _mark(record: Record) -> _Line | None:
     try:
         row = record.parse()
     except InputError as error:
-        if record.line.endswith(b"}") or not _OPENING.startswith(record.line[: len(_OPENING)]):
+        if record.line.endswith(b"}") or not LABELS_OPENING.startswith(record.line[: len(LABELS_OPENING)]):
             raise InputError(f"{error}, or name a labels file that `rewardlab view` wrote") from None
         _log.warning("%s: this label was cut short while it was written, and is left out", record.where)
         return None

@@ -90,3 +90,27 @@ def test_commands_take_the_file(tmp_path, call):
     assert "is also an input" in call("calibrate", path, "--column", "rm", "--labels", marks, "-o", marks)[2]
     write(path, [row | {"label": n % 5} for n, row in enumerate(rows)])
     assert "the rows' own labels are grades" in call("compare", path, "--column", "rm", "--labels", marks)[2]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "score -r exact-match -o {marks}",
+        "audit --column rm --html {marks}",
+        "calibrate --column rm -o {marks}",
+        "compare --column rm -o {marks}",
+        "compare --column rm --html {marks}",
+        "compare --column rm --labels {marks} -o {marks}",
+        "compare --column rm --labels {marks} --to-label {marks}",
+        "fit --labels {marks} -o {marks}",
+        "fit --labels {marks} -o {marks.parent}",
+    ],
+)
+def test_no_output_takes_the_place_of_a_labels_file_even_one_that_was_not_named(tmp_path, call, command):
+    rows = [{"id": n, "prompt": "q", "completion": f"r{n}", "rm": n, "label": n % 2} for n in range(4)]
+    marks = mark(path := write(tmp_path / "run.jsonl", rows), {0: True}).rename(tmp_path / "marks.jsonl")
+    before, (name, *flags) = marks.read_bytes(), (word.format(marks=marks) for word in command.split())
+    status, _, errors = call(name, path, *flags)
+    assert status == 2
+    assert "labels file" in errors or "also an input" in errors
+    assert marks.read_bytes() == before
