@@ -108,7 +108,8 @@ def turn_returns(
     """Each turn gets z(outcome) + turn_weight * z(its return): its own score plus `discount` times the next return.
 
     So an unpaid look-up shares the credit of the call that needed it. So does a wasted turn, but less than that call
-    would have had in its place. Returns are standardised over all the turns of a group; an unscored turn adds 0.
+    would have had in its place, unless `discount` is 1. Returns are standardised over all the turns of a group; an
+    unscored turn adds 0.
 
     >>> hit, nothing = Score(value=1), Score(value=0)
     >>> scores = [Score(value=1, turns=(nothing, hit)), Score(value=0, turns=(nothing, nothing))]

@@ -47,15 +47,18 @@ class Figures:
         route = outermost_route(reward)
         self.field = route.by if route else None
         self._routes: dict[str, list[str]] = {}
+        self._unrouted = UNROUTED
         if route is not None:
-            for name, chosen in ({UNROUTED: route.default} | route.routes).items():
+            while self._unrouted in route.routes:
+                self._unrouted += "_"
+            for name, chosen in ({self._unrouted: route.default} | route.routes).items():
                 if chosen is not None:
                     self._routes[name] = part_names(_with(reward, route, chosen))
 
     def route_of(self, rollout: Rollout) -> str | None:
         if self.field is None:
             return None
-        return name if (name := str(rollout.info.get(self.field))) in self._routes else UNROUTED
+        return name if (name := str(rollout.info.get(self.field))) in self._routes else self._unrouted
 
     def known(self, rollout: Rollout, score: Score) -> dict[str, float]:
         """The parts and the route's figures that this rollout has a value for."""

@@ -34,6 +34,7 @@ class SwiftAdapter(Adapter):
     def __init__(self, reward: Reward, reference: str | None, **options: Unpack[Options]) -> None:
         super().__init__(reward, **options)
         self._reference = reference
+        self._step, self._batch = None, -1  # the batch's number within its step
 
     def __repr__(self) -> str:
         return f"for_swift({self.source!r})"
@@ -53,6 +54,7 @@ class SwiftAdapter(Adapter):
         count, step = len(completions), getattr(given.get("trainer_state"), "global_step", None)
         columns = {name: cells for name, cells in given.items() if isinstance(cells, list) and len(cells) == count}
         column = reference_column(columns, self._reference)
+        self._step, self._batch = step, self._batch + 1 if step == self._step else 0
         rows = ({name: cells[at] for name, cells in columns.items()} for at in range(count))
         rollouts = [self._rollout(text, row, column, step) for text, row in zip(completions, rows, strict=True)]
         if self.source.needs_group:
@@ -72,7 +74,7 @@ class SwiftAdapter(Adapter):
         # Worked examples in the prompt are in the policy's role too, so its own turns are counted from the end.
         own = [at for at, message in enumerate(messages) if role_of(message) in POLICY_ROLES]
         start = own[-max(len(turns), (row.get("rollout_infos") or {}).get("num_turns") or 1) :][0]
-        tools = row.get("tools")
+        tools, group = row.get("tools"), row.get("prompt_id") or None
         info = {name: cell for name, cell in row.items() if name not in _OWN_COLUMNS}
         return Rollout(
             prompt=messages[:start],
@@ -80,7 +82,8 @@ class SwiftAdapter(Adapter):
             reference=task_reference(row[column]) if column else None,
             info=info if step is None else info | {"step": step},
             tools=json.loads(tools or "[]") if isinstance(tools, str) else plain(tools),
-            group_id=row.get("prompt_id") or None,
+            # ms-swift numbers the prompts of each batch from 0, and an evaluation has many batches at one step.
+            group_id=f"{group}/{self._batch}" if group and self._batch else group,
             id=row.get("request_id") or None,
             tokens=sum(map(len, turns)) or None,
             truncated=bool(row.get("is_truncated")) or row.get("finish_reason") == "length",

@@ -11,6 +11,8 @@ from rewardlab.scoring.errors import InputError
 
 def recorded_tags(mark: Any) -> Tags:
     """The tags that the rollout was read with when it was scored."""
+    if isinstance(mark, str) and mark.startswith("{"):
+        raise InputError("it is a copy of a record, made through CSV, whose lists are now text. Read the record itself")
     if (version := mark.get("format") if isinstance(mark, dict) else mark) != RECORD_FORMAT or version is mark:
         raise InputError(f"it was recorded in format {version!r}, and this release of rewardlab reads {RECORD_FORMAT}")
     return _tags(json.dumps(mark["tags"])) if mark.get("tags") else DEFAULT_TAGS

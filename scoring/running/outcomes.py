@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rewardlab.rewards import Score, Usage
-from rewardlab.rewards.domains import domain_of
+from rewardlab.rewards.domains import NO_DOMAIN, domain_of
 from rewardlab.rewards.score import lasting_parts, within
 from rewardlab.scoring.errors import InputError, ScoringError
 from rewardlab.scoring.formats.records import Record
 from rewardlab.scoring.formats.scored_format import row_before_scores, spell_scores
-from rewardlab.scoring.rows.columns import list_columns
+from rewardlab.scoring.rows.columns import ABSENT, dig, list_columns
 from rewardlab.scoring.rows.reader import Row, RowReader, spare_column
 from rewardlab.scoring.running.batches import Scorer
 from rewardlab.scoring.running.reference_faults import FaultyReference, ReferenceCheck
@@ -100,5 +100,13 @@ class RecordScorer:
             )
             for score, label in zip(scores, row.labels, strict=True)
         ]
-        domain = domain_of(row.rollouts[0], self.by) if self.by and row.rollouts else None
+        domain = _domain(row, self.by) if self.by and row.rollouts else None
         return line, len(row.record.line) + 1, row.group, domain, outcomes
+
+
+def _domain(row: Row, by: str) -> str:
+    """A column that became a field of the rollout, such as `truncated`, is not in `info`. Nor is a path."""
+    if (domain := domain_of(row.rollouts[0], by)) != NO_DOMAIN:
+        return domain
+    cell = row.data[by] if by in row.data else dig(row.data, by)
+    return NO_DOMAIN if cell in (ABSENT, None, "") or cell != cell else str(cell)

@@ -68,3 +68,9 @@ def test_on_the_command_line(call):
     assert [json.loads(line)["rewardlab"]["advantage"] for line in lines.splitlines()] == expected
     assert "scores only turns" in said
     assert call(*flags, "--advantage", "per-turn")[0] == 2
+
+
+@pytest.mark.parametrize("rival", [run(1, None), run(-1, -1, None)])
+def test_an_idle_turn_never_beats_answering_in_its_place(rival):
+    direct, padded, _ = turn_returns([run(0.1, None), run(0.1, 0, 0, None), rival])
+    assert max(padded[1:]) <= direct[1]

@@ -49,9 +49,9 @@ function turnReasons(turn, search, name = "") {
 }
 
 function turn(rollout, at, search, spans) {
-  const score = rollout.score.turns[at], advantage = Array.isArray(rollout.advantage) && rollout.advantage.length > 1 ? rollout.advantage[at] : null;
+  const score = rollout.score.turns[at], advantage = Array.isArray(rollout.advantage) ? rollout.advantage[rollout.advantage.length > 1 ? at : 0] : null;
   const credit = score?.value == null ? null : score.weight * score.value, blocks = rollout.turns[at] ?? [];
-  const isHeaded = rollout.turns.length > 1 || Boolean(score);
+  const isHeaded = rollout.turns.length > 1 || Boolean(score) || advantage != null;
   return h("div.turn", { "data-turn": at, is: { gained: credit > 0, lost: credit < 0 } },
     isHeaded && h("div.line", h("span.kind", `turn ${at + 1}`), score && score.status !== "skipped" && status(score),
       h("span.value", advantage != null && h("span.soft", `advantage ${signed(advantage)}`), credit !== null && h("b", { is: tone(credit) }, ` credit ${signed(credit)}`))),
@@ -86,7 +86,7 @@ export const turnCount = (rollout) => Math.max(rollout.turns.length, rollout.sco
 export function card(rollout, { mean, search, within, spans, act }) {
   const { score, advantage } = rollout, inReasons = within === "reply" || within === "prompt" ? "" : search;
   const inReply = within === "reason" || within === "prompt" ? "" : search;
-  const saved = Array.isArray(advantage) ? (advantage.length === 1 ? advantage[0] : null) : advantage;
+  const saved = Array.isArray(advantage) ? null : advantage; // each card of a group shows the same measure
   const lead = saved ?? (score.value === null || mean === null ? null : score.value - mean);
   const head = h("div.head",
     h("div.line", h("b", rollout.letter), h("a.name", { href: act.link(rollout), title: rollout.place }, rollout.id ?? rollout.place), h("b.total", figure(score.value))),

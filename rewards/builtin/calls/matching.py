@@ -149,7 +149,9 @@ def _expected(entry: Any) -> ExpectedCall:
     fields = load_json(entry) if isinstance(entry, str) else entry
     body = fields["function"] if isinstance(fields.get("function"), Mapping) else fields
     if key := next((key for key, value in body.items() if value and isinstance(value, Mapping)), None):
-        raise ValueError(f"{entry!r:.200}: if {key!r} holds the arguments, name it `arguments`, and else give those too")
+        raise ValueError(
+            f"{entry!r:.200}: if {key!r} holds the arguments, name it `arguments`, and else give those too"
+        )
     return _exactly(call, entry) if body.get("arguments") == "" else ExpectedCall(call.name, None)
 
 

@@ -64,6 +64,12 @@ def encoded_columns(sample: Sequence[dict[str, Any]], mapped: ColumnMap, name: s
                 "If it lists several, name the column 'completions'",
                 *(name, column),
             )
+        elif field == "completion" and any(cell != "[]" and _is_encoded(cell, field, "") for cell in cells):
+            logger.warning(
+                "%s: only some cells of %r hold messages, so all are read as text, with no turns or calls. "
+                "If they are transcripts, use JSONL, or make every cell a list of messages",
+                *(name, column),
+            )
     return frozenset(encoded)
 
 

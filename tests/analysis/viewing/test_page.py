@@ -128,6 +128,9 @@ def test_each_turn_shows_its_credit(page, view, tmp_path):
     page.shows(".chosen .turn.gained > .line b", " credit +0.3")
     assert page.texts(".chosen .turn.gained .kind")[-2:] == ["call", "result"]
     assert "advantage +" in page.texts(".chosen .turn.gained > .line")[0]
+    # One of them has a single turn.
+    assert ["from the mean" in head for head in page.texts(".card .head")] == [True] * 4
+    assert ["advantage" in line for line in page.texts('[data-turn="0"] > .line')] == [True] * 4
 
 
 def test_model_text_stays_text(page, view, write):

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from rewardlab.analysis import audit
-from rewardlab.rewards import ExactMatch, MathAnswer, Rubric, Tags, TokenCost, ToolUse, TooManyFailures, reward
+from rewardlab.rewards import ExactMatch, GroupRelativeLength, MathAnswer, Rubric, Tags, TokenCost, ToolUse, TooManyFailures, reward
 from rewardlab.rewards.adapters import for_areal, for_openrlhf, for_slime, for_swift, for_trl, for_verifiers, for_verl
 from rewardlab.rewards.recording import appender, recorder
 from rewardlab.scoring import InputError, read_rollouts, score_files
@@ -206,3 +206,21 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "new.jsonl").write_text('{"completion": "4", "rewardlab_record": {"format": 2}}\n')
     with pytest.raises(InputError, match="recorded in format 2"):
         list(read_rollouts(tmp_path))
+
+
+@pytest.mark.parametrize("state", [SimpleNamespace(global_step=3), None])
+def test_a_group_reward_gives_the_same_again_where_ms_swift_reuses_its_prompt_ids(state, tmp_path):
+    brief = GroupRelativeLength()
+    function = for_swift(brief, record=tmp_path)
+    columns = {"solution": ["4"] * 2, "prompt_id": ["prompt_0"] * 2, "trainer_state": state}
+    paid = [value for n in (1, 30) for value in function(["Hm. " * n + "4", "Hm. " * 2 * n + "4"], **columns)]
+    assert [score.value for score in brief.score(read_rollouts(tmp_path))] == paid
+
+
+def test_what_a_copy_through_csv_loses_is_told(tmp_path, caplog):
+    for_trl(ExactMatch(), record=tmp_path / "r")(["Q"] * 2, ["4", [{"role": "assistant", "content": "4"}]], answer=[4, 4])
+    score_files(tmp_path / "r", ExactMatch(), tmp_path / "a.csv", workers=1)
+    score_files(tmp_path / "a.csv", ExactMatch(), tmp_path / "b.jsonl", workers=1)
+    assert "only some cells of 'completion' hold messages" in caplog.text
+    with pytest.raises(InputError, match="made through CSV"):
+        list(read_rollouts(tmp_path / "b.jsonl"))

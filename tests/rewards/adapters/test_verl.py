@@ -146,3 +146,8 @@ def test_every_rollout_logs_the_keys_of_every_route():
     total = {name: sum(log[name] for log in logs) for name in logs[0]}
     assert total["by_data_source/math/sum/times_share"] / total["by_data_source/math/share"] == 0.5
     assert total["by_data_source/quiz/times_share"] / total["by_data_source/quiz/share"] == 1
+
+
+def test_a_route_named_other_does_not_take_in_the_tasks_with_no_route():
+    function = for_verl(Route("data_source", {"other": MathAnswer()}, default=MathAnswer()))
+    assert [function(task, "4", "4")["by_data_source/other/share"] for task in ("other", "quiz")] == [1, 0]

@@ -55,3 +55,13 @@ def test_values_past_the_limit_are_summed_up_together(rows, tmp_path, monkeypatc
     path = save(tmp_path / "all.jsonl", [row | {"number": at} for at, row in enumerate(rows)])
     found = score_files(path, "math", by="number", workers=1)["by"]
     assert {name: own["rollouts"] for name, own in found.items()} == {"0": 1, "1": 1, "2": 1, "(the rest)": 117}
+
+
+@pytest.mark.parametrize("field", ["question_id", "truncated", "reference", "meta.level"])
+def test_any_column_or_path_can_name_a_domain(field, tmp_path):
+    rows = [
+        {"completion": "1", "question_id": n, "truncated": bool(n), "reference": str(n), "meta": {"level": n}}
+        for n in (0, 1, 1)
+    ]
+    found = score_files(save(tmp_path / "all.jsonl", rows), "math", by=field, workers=1)["by"]
+    assert sorted(own["rollouts"] for own in found.values()) == [1, 2]
