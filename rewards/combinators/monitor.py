@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field, PositiveFloat
 
 from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.recording.rows import has_own_group
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.runtime.reports import warn_once
 from rewardlab.rewards.runtime.resources import held_by
@@ -65,5 +66,5 @@ class Monitor(Reward):
 
     def _samples(self, rollout: Rollout) -> bool:
         """By a hash, so that scoring again gives the same. A trainer that passes no prompt has no groups to keep."""
-        key = rollout.group if rollout.prompt or rollout.group_id is not None else str(rollout.completion)
+        key = rollout.group if rollout.prompt or has_own_group(rollout) else str(rollout.completion)
         return zlib.crc32(key.encode(errors="replace")) * 0x9E3779B1 % 2**32 < self.share * 2**32

@@ -1,6 +1,7 @@
 """A rollout and its score as one row of a scored file, from which the same rollout can be read back."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from typing import Any
@@ -21,6 +22,11 @@ _DEEPEST = 100
 def moment_of(rollout: Rollout) -> Any:
     """Its step, or else its minute in a record. Only a step sets groups apart, since a group may take minutes."""
     return rollout.info.get(MINUTE_KEY) if (step := rollout.info.get("step")) is None else step
+
+
+def has_own_group(rollout: Rollout) -> bool:
+    """Whether it has a `group_id`, and not the one that a record makes up for a rollout with no prompt."""
+    return rollout.group_id is not None and not re.fullmatch("task-[0-9a-f]{16}", str(rollout.group_id))
 
 
 def recorded_line(

@@ -16,7 +16,18 @@ import numpy as np
 import pytest
 
 from rewardlab.analysis import audit
-from rewardlab.rewards import ExactMatch, GroupRelativeLength, MathAnswer, Rubric, Tags, TokenCost, ToolUse, TooManyFailures, reward
+from rewardlab.rewards import (
+    ExactMatch,
+    GroupRelativeLength,
+    MathAnswer,
+    Monitor,
+    Rubric,
+    Tags,
+    TokenCost,
+    ToolUse,
+    TooManyFailures,
+    reward,
+)
 from rewardlab.rewards.adapters import for_areal, for_openrlhf, for_slime, for_swift, for_trl, for_verifiers, for_verl
 from rewardlab.rewards.recording import appender, recorder
 from rewardlab.scoring import InputError, read_rollouts, score_files
@@ -218,9 +229,21 @@ def test_a_group_reward_gives_the_same_again_where_ms_swift_reuses_its_prompt_id
 
 
 def test_what_a_copy_through_csv_loses_is_told(tmp_path, caplog):
-    for_trl(ExactMatch(), record=tmp_path / "r")(["Q"] * 2, ["4", [{"role": "assistant", "content": "4"}]], answer=[4, 4])
+    for_trl(ExactMatch(), record=tmp_path / "r")(
+        ["Q"] * 2, ["4", [{"role": "assistant", "content": "4"}]], answer=[4, 4]
+    )
     score_files(tmp_path / "r", ExactMatch(), tmp_path / "a.csv", workers=1)
     score_files(tmp_path / "a.csv", ExactMatch(), tmp_path / "b.jsonl", workers=1)
     assert "only some cells of 'completion' hold messages" in caplog.text
     with pytest.raises(InputError, match="made through CSV"):
         list(read_rollouts(tmp_path / "b.jsonl"))
+
+
+def test_a_monitor_samples_the_same_rollouts_again_where_the_trainer_passed_no_prompt(tmp_path):
+    watched = Rubric({"answer": ExactMatch(), "watch": Monitor(ExactMatch(), share=0.5)})
+    adapter = for_verl(watched, record=tmp_path)
+    for number in range(12):
+        adapter("quiz", str(number), "4")
+    sampled = [bool(row["rewardlab"]["parts"]["watch"]["parts"]) for row in rows(tmp_path)]
+    assert 0 < sum(sampled) < 12
+    assert [bool(score.parts["watch"].parts) for score in watched.score(read_rollouts(tmp_path))] == sampled
