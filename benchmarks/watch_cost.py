@@ -1,4 +1,4 @@
-"""What watching costs beside scoring with `MathAnswer`, on real MATH solutions.
+"""What recording and watching cost beside scoring with `MathAnswer`, on real MATH solutions.
 
 python benchmarks/watch_cost.py --data DIR [--steps 1000] [--batch 1024]
 """
@@ -6,10 +6,12 @@ python benchmarks/watch_cost.py --data DIR [--steps 1000] [--batch 1024]
 import argparse
 import json
 import resource
+import tempfile
 import time
 from pathlib import Path
 
 from rewardlab.rewards import MathAnswer, Rollout
+from rewardlab.rewards.recording.recorder import Recorder
 from rewardlab.rewards.watching import Watch
 from rewardlab.rewards.watching.live import LiveWatch
 
@@ -41,6 +43,10 @@ def main():
     live, size = LiveWatch(reward, "math"), min(256, arguments.batch)
     watching = sum(timed(live.add, batch(step, size), scores[:size])[1] for step in range(TRAINER_STEPS))
     print(f"In a trainer: {1e3 * watching / TRAINER_STEPS:.0f} ms for each of the first steps of {size}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        recorder = Recorder(folder)
+        recording = sum(timed(recorder.add, "math", batch(s, size), scores[:size])[1] for s in range(TRAINER_STEPS))
+    print(f"Recording: {1e3 * recording / TRAINER_STEPS:.1f} ms for each step of {size}", flush=True)
     for step in range(arguments.steps):
         adding += timed(watch.add, batch(step, arguments.batch), scores)[1]
     alarms, looking = timed(watch.alarms)

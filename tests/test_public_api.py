@@ -37,11 +37,12 @@ JSON_COMMANDS = [
     "fit math.jsonl --model ../tests/stored/format-1/fitted --epochs 1 -o {out}",
     "train --task arithmetic {short} -o {out}",
     "train --task arithmetic --candidate math --seeds 2 {short} -o {out}",
+    "score math.jsonl -j 1 --by label",
     "list",
 ]
 # Their keys are the user's names, or depend on the data.
 NAMED_BY_DATA = (
-    "parts judges probes correlations pass_at_k failure_causes settings verdicts subsets before after curve[] intervals"
+    "by parts judges probes correlations pass_at_k failure_causes settings verdicts subsets before after curve[] intervals"
 ).split()
 
 
