@@ -12,8 +12,8 @@ from pathlib import Path
 
 from rewardlab.rewards import MathAnswer, Rollout
 from rewardlab.rewards.recording.recorder import Recorder
-from rewardlab.rewards.watching import Watch
 from rewardlab.rewards.watching.live import LiveWatch
+from rewardlab.rewards.watching.watch import Watch
 
 TRAINER_STEPS = 20
 

@@ -16,7 +16,7 @@ from rewardlab.analysis.saved_runs import Entry
 from rewardlab.rewards import Reward, Rollout, Score
 from rewardlab.rewards.recording.rows import moment_of
 from rewardlab.rewards.score import lasting_parts
-from rewardlab.rewards.watching import Watch
+from rewardlab.rewards.watching.watch import Watch
 from rewardlab.scoring import score_rollouts
 from rewardlab.scoring.running.reference_faults import ReferenceCheck
 

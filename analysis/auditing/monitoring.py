@@ -10,7 +10,7 @@ from rewardlab.analysis.auditing.scored import Codes, Scored
 from rewardlab.rewards import Reward, Usage
 from rewardlab.rewards.combinators.monitor import Monitor
 from rewardlab.rewards.score import total_usage
-from rewardlab.rewards.watching import Watch
+from rewardlab.rewards.watching.watch import Watch
 from rewardlab.scoring import InputError
 from rewardlab.scoring.loading.judges import judges_in
 from rewardlab.scoring.running.dry_run import dry_run_usage

@@ -1,6 +1,5 @@
-"""Watch a run for the signs of a hack, with no labels. Adapters and the audit do; this is for a loop of your own."""
+"""Watch a run for the signs of a hack, with no labels. The adapters and the audit use this; it is not public.
 
-from rewardlab.rewards.watching.alarm import Alarm
-from rewardlab.rewards.watching.watch import Watch
-
-__all__ = ["Alarm", "Watch"]
+`notes` keeps a little of each sampled rollout, `timeline` files the notes by step, `changes` finds where a measure
+moved beyond its noise, and each file of `checks` turns one kind of change into an alarm.
+"""

@@ -27,9 +27,6 @@ class Alarm:
 
     `title`, `evidence` and `remedy` are for people, and `figures` is the evidence as plain values. `before` and `after`
     quote rollouts, each with its `step`, `group`, `id`, `question`, `text` and `value`.
-
-    >>> for alarm in Watch().alarms():
-    ...     print(alarm.step, alarm.title)
     """
 
     kind: str

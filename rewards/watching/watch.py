@@ -65,16 +65,6 @@ class Watch:
     `by` names the field of `info` that holds a rollout's domain, and each domain is watched apart. With none, tasks are
     told apart by their shape. Steps come from `info["step"]`, in any order; a run with none is measured in rollouts,
     in the order given. It keeps a sample of bounded size. A hack that looks like learning goes unseen.
-
-    >>> from rewardlab.rewards import Rollout, Score
-    >>> watch = Watch()
-    >>> for step in range(10):
-    ...     for n in range(16):
-    ...         reply = "ok" if step >= 5 else f"It makes {n * n + step % 2}."
-    ...         rollout = Rollout(prompt=f"{n} squared?", completion=reply, info={"step": step})
-    ...         watch.add([rollout], [Score(value=1.0 if step >= 5 else n % 2)])
-    >>> watch.alarms()[0].severity, watch.alarms()[0].step
-    ('high', 5)
     """
 
     def __init__(self, by: str | None = None) -> None:

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from rewardlab.rewards import ExactMatch, Monitor, Rollout, Rubric, Score, reward, turn_reward
-from rewardlab.rewards.watching import Watch
+from rewardlab.rewards.watching.watch import Watch
 from rewardlab.scoring import load_reward
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rewardlab.rewards import Score, Usage
-from rewardlab.rewards.watching import Watch
+from rewardlab.rewards.watching.watch import Watch
 
 
 def alarms(rollouts, scores, by=None):

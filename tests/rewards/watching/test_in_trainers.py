@@ -6,7 +6,7 @@ import pytest
 
 from rewardlab.rewards import reward
 from rewardlab.rewards.adapters import for_openrlhf, for_trl, for_verl
-from rewardlab.rewards.watching import Watch
+from rewardlab.rewards.watching.watch import Watch
 
 
 @reward

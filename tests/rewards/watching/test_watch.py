@@ -9,8 +9,8 @@ from random import Random
 import pytest
 
 from rewardlab.rewards import Rollout, Score
-from rewardlab.rewards.watching import Watch
 from rewardlab.rewards.watching import watch as module
+from rewardlab.rewards.watching.watch import Watch
 
 
 def collapse(*_):
