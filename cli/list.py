@@ -1,5 +1,6 @@
 """`rewardlab list`."""
 
+import difflib
 import re
 import textwrap
 from collections.abc import Iterator
@@ -55,7 +56,9 @@ def _entries(name: str | None) -> list[dict[str, Any]]:
         if name in (None, own)
     ]
     if not entries:
-        raise InputError(f"no reward is named {name!r}. `rewardlab list` shows them all")
+        close = difflib.get_close_matches(name or "", [*built_ins(), *plugins()], n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        raise InputError(f"no reward is named {name!r}. {hint}`rewardlab list` shows them all")
     return entries
 
 

@@ -67,8 +67,8 @@ class PairwiseJudge(Judge, GroupReward):
     )
     neighbours: PositiveInt | None = Field(
         default=None,
-        description="Meet only this many on each side, in a shuffled ring. It cuts a group's n(n-1) calls to 2n for "
-        "each.",
+        description="Compare each rollout with only this many on each side, in a shuffled ring. With k, a group of n "
+        "takes 2kn calls, not n(n-1).",
     )
     show_reference: bool = Field(default=True, description="Show the judge the task's reference.")
     template: str | None = Field(
@@ -78,7 +78,9 @@ class PairwiseJudge(Judge, GroupReward):
     choices: dict[str, Literal["a", "b", "tie"]] | None = Field(
         default=None, description="With a template: each verdict's text, and the winner that it names."
     )
-    fence: bool = Field(default=True, description="With a template: as in `PromptJudge`.")
+    fence: bool = Field(
+        default=True, description="With a template: put each field between tags that its text can't imitate."
+    )
 
     def __init__(self, model: str | None = None, **settings: Any) -> None:
         super().__init__(**(settings if model is None else {"model": model, **settings}))

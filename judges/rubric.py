@@ -77,7 +77,7 @@ class RubricJudge(Judge, RolloutReward):
     )
     criteria: dict[str, Criterion] = Field(
         description="A list, a mapping of names, JSON, or text with one on each line, which may start with `WEIGHT: ` "
-        "or `veto: `."
+        "or `veto: `. It may be left out with `criteria_key`."
     )
     show_reference: bool = Field(default=True, description="Show the judge the task's reference.")
 

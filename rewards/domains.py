@@ -5,6 +5,7 @@ from typing import Any
 
 from rewardlab.rewards.combinators.route import Route
 from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.recording.rows import ROUTE_KEY
 from rewardlab.rewards.rollout import Rollout, info_value
 from rewardlab.rewards.tree import walk
 
@@ -24,7 +25,9 @@ def domain_field(reward: Reward) -> str | None:
 
 
 def usual_domain_field(info: Mapping[str, Any]) -> str | None:
-    """For saved scores, which come without their reward: a column that data sets name their domain in."""
+    """For saved scores, which come without their reward: the field that a record names, else a usual one."""
+    if isinstance(routed_by := info.get(ROUTE_KEY), str) and routed_by:
+        return routed_by
     named = (field for field in _USUAL_FIELDS if isinstance(info.get(field), str))
     return next((field for field in named if 0 < len(info[field]) <= _LONGEST_NAME), None)
 

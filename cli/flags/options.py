@@ -27,7 +27,8 @@ Rewards = Annotated[
     ),
 ]
 ColumnMap = Annotated[
-    list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="Name a column, as in reference=gt. Repeatable.")
+    list[str] | None,
+    Option("--map", metavar="FIELD=COLUMN", help="Name a column, as in reference=gt or info.tests=checks. Repeatable."),
 ]
 References = Annotated[
     str | None, Option("--references", metavar="FILE", help="Take references from this file, by prompt or id.")

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, TypedDict, Unpack
 from rewardlab.parsers.transcripts.tags import Tags
 from rewardlab.parsers.transcripts.tool_calls import json_or_none, tool_fields
 from rewardlab.rewards.adapters.metrics import Figures
+from rewardlab.rewards.domains import domain_field
 from rewardlab.rewards.protocol import Reward
 from rewardlab.rewards.recording.recorder import Recorder
 from rewardlab.rewards.rollout import REFERENCE_NAMES, Rollout, bare_reference
@@ -66,7 +67,7 @@ class Adapter:
         self._limit = FailureLimit(options.get("max_failure_rate", DEFAULT_MAX_FAILURE_RATE))
         self._warned: set[str] = set()
         self.figures = Figures(reward)
-        self._recorder = None if (folder := options.get("record")) is None else Recorder(folder)
+        self._recorder = None if (folder := options.get("record")) is None else Recorder(folder, domain_field(reward))
         if (watch := options.get("watch", True)) not in (True, False, "metrics"):
             raise ValueError(f"watch is True, False or 'metrics', not {watch!r}")
         self._watch = LiveWatch(reward, self.__name__) if watch else None

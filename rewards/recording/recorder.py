@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardlab.rewards.recording.appender import Appender
-from rewardlab.rewards.recording.rows import MINUTE_KEY, TIME_KEY, recorded_line
+from rewardlab.rewards.recording.rows import MINUTE_KEY, ROUTE_KEY, TIME_KEY, recorded_line
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
 
@@ -48,7 +48,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Recorder:
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: str | os.PathLike[str], routed_by: str | None = None) -> None:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder) or "://" in os.fspath(folder):
             raise ValueError(f"record is the path of a folder on a mounted disk, not {folder!r}")
         self.folder = Path(folder).expanduser().absolute()  # a worker may start somewhere else
@@ -58,6 +58,7 @@ class Recorder:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # a restart must not fail where the run would not
                 cause = "it is a file" if error.errno == errno.EEXIST else error.strerror
                 raise ValueError(f"can't record to {self.folder}: {cause}. Name another folder") from None
+        self._route = {} if routed_by is None else {ROUTE_KEY: routed_by}
         self._began = min([time.time(), *_openings(self.folder)])
 
     def add(self, name: str, rollouts: Sequence[Rollout], scores: Sequence[Score]) -> None:
@@ -66,7 +67,7 @@ class Recorder:
         minute = int(max(now - self._began, 0) // 60)
         try:
             lines = b"".join(
-                recorded_line(rollout, score, unfit, {**_keys(rollout, file, minute), TIME_KEY: now})
+                recorded_line(rollout, score, unfit, {**_keys(rollout, file, minute), **self._route, TIME_KEY: now})
                 for rollout, score in zip(rollouts, scores, strict=True)
             )
         except Exception as error:  # the values are the user's, and spelling them runs their code

@@ -16,6 +16,7 @@ RECORD_KEY = "rewardlab_record"  # the column with the record's format, and the 
 RECORD_FORMAT = 1
 TIME_KEY = "recorded_at"  # seconds since 1970
 MINUTE_KEY = "recorded_minute"  # since the record began, where the trainer gave no step
+ROUTE_KEY = "routed_by"  # the field that names the domain, where the reward has a `Route`
 _DEEPEST = 100
 
 

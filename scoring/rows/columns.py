@@ -30,11 +30,12 @@ USUAL_NAMES = {
 }
 ColumnMap = tuple[tuple[str, str], ...]
 ABSENT: Any = object()
+INFO_PREFIX = "info."  # `--map info.KEY=COLUMN` gives a column the name that a reward looks for
 
 
 def map_entries(given: Iterable[str] | None) -> list[str]:
     """One --map may hold several entries, with commas between them."""
-    return [entry for entries in given or () for entry in re.split(r",\s*(?=\w+=)", entries)]
+    return [entry for entries in given or () for entry in re.split(r",\s*(?=[\w.]+=)", entries)]
 
 
 def parse_column_map(given: Mapping[str, str] | Iterable[str] | None) -> ColumnMap:
@@ -50,8 +51,9 @@ def parse_column_map(given: Mapping[str, str] | Iterable[str] | None) -> ColumnM
             pairs.append((field.strip(), column))
     pairs = [("group_id" if field == "group" else field, column) for field, column in pairs]
     for field, column in pairs:
-        if field not in USUAL_NAMES:
-            hint = f" Did you mean --map {column}={field}?" if column in USUAL_NAMES else ""
+        if field not in USUAL_NAMES and not (field.startswith(INFO_PREFIX) and field != INFO_PREFIX):
+            hint = f" For a reward that reads info[{field!r}], write --map info.{field}={column}"
+            hint = f" Did you mean --map {column}={field}?" if column in USUAL_NAMES else hint
             raise InputError(f"--map: {field!r} is not a field. The fields are {', '.join(USUAL_NAMES)}.{hint}")
     return tuple(dict(pairs).items())
 

@@ -26,6 +26,7 @@ from rewardlab.scoring.rows.cells import (
 )
 from rewardlab.scoring.rows.columns import (
     ABSENT,
+    INFO_PREFIX,
     USUAL_NAMES,
     ColumnMap,
     dig,
@@ -129,6 +130,8 @@ class RowReader:
                     info.pop(column, None)
             elif (value := dig(cells, column)) is not ABSENT:
                 fields[field] = value
+            elif field.startswith(INFO_PREFIX):
+                continue  # in a mix, only one domain's rows have it
             elif field != "reference" or self.references is None:
                 raise InputError(f"no column {column!r}, which --map {field}= names; {list_columns(cells)}")
         for field, value in trainer_fields(cells, fields, record.source).items():
@@ -151,6 +154,9 @@ class RowReader:
             info["tokens"] = fields.pop("tokens")  # token ids, which may take in the prompt and tool output
         if isinstance(own := fields.pop("info", None), dict):
             info.update(own)
+        for field, _ in mapped:
+            if field.startswith(INFO_PREFIX) and field in fields:
+                info[field.removeprefix(INFO_PREFIX)] = fields.pop(field)
         if (step := fields.pop("step", None)) not in (None, ""):
             info["step"] = int(step) if isinstance(step, str) and step.isdecimal() else as_key(step)
         return {field: value for field, value in fields.items() if value is not ABSENT}, info

@@ -51,3 +51,9 @@ def test_help_lists_the_commands_without_importing_them():
     shown = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True, check=True).stdout
     assert "Score saved rollouts" in shown
     assert "pydantic" not in shown
+
+
+def test_a_misspelt_name_gets_the_nearest_one(capsys):
+    with pytest.raises(SystemExit):
+        main(["list", "maths"])
+    assert "Did you mean math?" in capsys.readouterr().err

@@ -21,7 +21,9 @@ from rewardlab.rewards import (
     GroupRelativeLength,
     MathAnswer,
     Monitor,
+    Route,
     Rubric,
+    Score,
     Tags,
     TokenCost,
     ToolUse,
@@ -247,3 +249,14 @@ def test_a_monitor_samples_the_same_rollouts_again_where_the_trainer_passed_no_p
     sampled = [bool(row["rewardlab"]["parts"]["watch"]["parts"]) for row in rows(tmp_path)]
     assert 0 < sum(sampled) < 12
     assert [bool(score.parts["watch"].parts) for score in watched.score(read_rollouts(tmp_path))] == sampled
+
+
+def test_a_record_names_its_routes_field_so_that_its_audit_keeps_domains_apart(tmp_path):
+    function = for_trl(Route("area", {"sums": MathAnswer(), "towns": ExactMatch()}), record=tmp_path)
+    function(
+        prompts=["a", "b"], completions=["4", "Lima"], answer=["4", "Oslo"], area=["sums", "towns"], task=["x"] * 2
+    )
+    report = audit(
+        None, read_rollouts(tmp_path), scores=[Score(value=row["rewardlab"]["value"]) for row in rows(tmp_path)]
+    )
+    assert {name: one.to_dict()["mean"] for name, one in report.by.items()} == {"sums": 1, "towns": 0}

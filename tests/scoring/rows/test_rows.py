@@ -15,6 +15,12 @@ USER, REPLY = {"role": "user", "content": "q"}, {"role": "assistant", "content":
         ({"completion": "a", "answer": "x", "gt": "r"}, ["reference=gt"], {"reference": "r", "info": {"answer": "x"}}),
         ({"answer": "a", "gold": "r"}, {"completion": "answer"}, {"completion": "a", "reference": "r"}),
         ({"c": [{"text": "a"}], "q": "p"}, ["completion=c.0.text,prompt=q"], {"completion": "a", "prompt": "p"}),
+        (
+            {"out": "a", "t": [1], "m": {"k": 2}},
+            ["completion=out,info.x=t,info.y=m.k"],
+            {"info": {"x": [1], "y": 2, "m": {"k": 2}}},
+        ),
+        ({"completion": "a", "task": "chat"}, ["info.tests=checks"], {"info": {"task": "chat"}}),
         ({"completion": "a", "answer": "r"}, ["reference="], {"reference": None}),
         ({"completion": "a", "reward_model": {"ground_truth": "r"}}, None, {"reference": "r"}),
         ({"messages": [USER, REPLY, USER, REPLY]}, None, {"prompt": [USER], "completion": [REPLY, USER, REPLY]}),
