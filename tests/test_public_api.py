@@ -42,7 +42,8 @@ JSON_COMMANDS = [
 ]
 # Their keys are the user's names, or depend on the data.
 NAMED_BY_DATA = (
-    "by parts judges probes correlations pass_at_k failure_causes settings verdicts subsets before after curve[] intervals"
+    "by parts judges probes correlations pass_at_k failure_causes settings verdicts subsets before after curve[] "
+    "intervals"
 ).split()
 
 

@@ -126,7 +126,7 @@ def hops_task(hops: int) -> Task:
             f"{', '.join(_SOURCES)}, and move on with <go>key</go>. When a move gives a thing and not a place, reply "
             f"<answer>the thing</answer>. To give up, reply <answer>{_NOTHING}</answer>."
         ),
-        settings=Settings(max_tokens=6, warm_up_steps=300, steps=60, groups=4, eval_groups=32),
+        settings=Settings(max_tokens=6, warm_up_steps=300, steps=60, groups=4, learning_rate=1.4e-3, eval_groups=32),
     )
 
 
