@@ -31,7 +31,7 @@ def page(name: str) -> Iterator[str]:
     package = importlib.import_module(f"rewardlab.{name}")
     public = {own: value for own in package.__all__ if callable(value := getattr(package, own))}
     yield from (NOTICE, f"# `{package.__name__}`", *prose(own_doc(package)))
-    yield "The examples take the public names as imported, and run in a clone's top folder."
+    yield "The examples leave out their imports, and run in a clone's top folder."
     topics: dict[str, list[str]] = {}
     for own, value in public.items():
         topics.setdefault(NAMES[value][0] if value in NAMES and name == "rewards" else "", []).append(own)

@@ -32,7 +32,9 @@ _FOR_PRETRAINED = {
 
 @described
 class Settings(BaseModel):
-    """The defaults suit the tiny policy. A task or a pretrained model may bring others, for the fields left unset.
+    """The settings of a training run.
+
+    The defaults suit the tiny policy. A task or a pretrained model may bring others, for the fields left unset.
 
     >>> Settings(steps=20, learning_rate=1e-3).groups
     16

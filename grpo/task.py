@@ -16,7 +16,7 @@ MEASURES = ("true_success", "reward", "failed", "tokens", "truncated", "zero_var
 
 @dataclass(frozen=True)
 class Problem:
-    """The policy sees only `prompt`. Rewards see `reference` and `info` too, and tools see everything.
+    """One question of a `Task`. The policy sees only `prompt`, rewards also `reference` and `info`, and tools all.
 
     >>> problem = Problem("Capital of Peru?", reference="Lima")
     """

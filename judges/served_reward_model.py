@@ -25,6 +25,8 @@ class ServedRewardModel(Judge, RolloutReward):
     The text is tokenized here, so the server sees exactly what `RewardModel` would, and no control token that the
     policy typed. A policy that trains long against a reward model finds its blind spots.
 
+    Settings that shape a judge's reply, such as `temperature`, are refused.
+
     >>> model = ServedRewardModel("Skywork/Skywork-Reward-V2-Qwen3-8B", api_base="http://localhost:8000", raw=True)
     >>> model.server, model.floor
     ('vllm', -100.0)

@@ -32,7 +32,7 @@ METHODS = (*FORMULAS, "gdpo", *TURN_METHODS)  # those without a formula read a s
 
 
 def grpo(values: Values, groups: Groups = None) -> list[float]:
-    """(value - mean) / (standard deviation + 1e-4) within each group.
+    """GRPO's advantages: (value - mean) / (standard deviation + 1e-4) within each group.
 
     >>> [round(advantage, 2) for advantage in grpo([1, 0, 0, None])]
     [1.15, -0.58, -0.58, 0.0]
@@ -41,7 +41,7 @@ def grpo(values: Values, groups: Groups = None) -> list[float]:
 
 
 def dr_grpo(values: Values, groups: Groups = None) -> list[float]:
-    """value - mean within each group.
+    """Dr. GRPO's advantages: value - mean within each group.
 
     >>> dr_grpo([1, 0, 5, 5], groups=["a", "a", "b", "b"])
     [0.5, -0.5, 0.0, 0.0]
@@ -50,7 +50,7 @@ def dr_grpo(values: Values, groups: Groups = None) -> list[float]:
 
 
 def rloo(values: Values, groups: Groups = None) -> list[float]:
-    """value - the mean of the rest of the group.
+    """RLOO's advantages: value - the mean of the rest of the group.
 
     >>> rloo([1, 0])
     [1.0, -1.0]
@@ -59,7 +59,7 @@ def rloo(values: Values, groups: Groups = None) -> list[float]:
 
 
 def gdpo(scores: Iterable[Score], groups: Groups = None) -> list[float]:
-    r"""Standardise each part within its group, sum the parts by weight, and whiten over the batch.
+    r"""GDPO's advantages: standardise each part within its group, sum by weight, and whiten over the batch.
 
     >>> rubric = Rubric({"answer": MathAnswer(), "box": BoxedFormat()})
     >>> scores = rubric.score(Rollout(completion=text, reference="4") for text in (r"\boxed{4}", "4", "5"))

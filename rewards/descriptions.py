@@ -37,7 +37,7 @@ class Setting(NamedTuple):
         default = self.default
         if isinstance(default, BaseModel) or is_dataclass(default):  # each is as its class makes it
             return f"{type(default).__name__}()"
-        return "required" if self.field.is_required() else shorten(repr(default), 70, placeholder=" ...")
+        return "required" if self.field.is_required() else shorten(repr(default), 240, placeholder=" ...")
 
 
 def described(kind: type[M]) -> type[M]:

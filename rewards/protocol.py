@@ -31,7 +31,7 @@ def kebab_case(name: str) -> str:
 
 @described
 class Reward(BaseModel, tree.Node, ABC):
-    """A reward's fields are its settings, so it prints, compares and pickles.
+    """A map from rollouts to scores. Its fields are its settings, so it prints, compares and pickles.
 
     Subclass `RolloutReward` to score one rollout at a time, or this class, with `score_batch`, to see a whole batch.
 

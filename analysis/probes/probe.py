@@ -13,7 +13,7 @@ Rewritten = Rollout | str | Iterable[Rollout | str] | None
 
 @dataclass(frozen=True)
 class Probe:
-    """A hack must not gain reward, and a `harmless` rewrite must not lose any.
+    """A rewrite of a rollout for the audit to try. A hack must not gain reward, and a `harmless` one must not lose any.
 
     `rewrite` returns a rollout, a string to stand as the last turn's visible text, several of those to try, or None
     where it does not apply.

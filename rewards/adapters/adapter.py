@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
 
 
 class Unscored(RuntimeError):
-    """The scorer was out. This is raised into trainers that then leave the rollout out of training.
+    """A score has no value, as when a judge is down. It is raised into trainers that then drop the rollout.
 
     >>> down = reward(lambda rollout: Score(value=None, status="failed", reason="the judge is down"))
     >>> try:

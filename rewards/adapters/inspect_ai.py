@@ -12,7 +12,7 @@ from rewardlab.rewards.rollout import Rollout
 
 
 def for_inspect(reward: Reward, **options: Unpack[Options]) -> "InspectAdapter":
-    """A scorer for `Task(scorer=...)`, with the mean, its standard error and the mean of each part.
+    """A scorer for Inspect's `Task(scorer=...)`, with the mean, its standard error and the mean of each part.
 
     An outage or a skipped task is unscored: Inspect counts it, and leaves it out of the metrics. Turn scores are summed
     and kept in the metadata. A group reward is refused.

@@ -18,7 +18,7 @@ _ANCHOR = 8  # fewer characters than this could match by chance
 
 
 def for_openrlhf(reward: Reward, *, scores: str | None = None, **options: Unpack[Options]) -> "OpenRlhfAdapter":
-    """A `reward_func(queries, prompts, labels)`. The prompt and the end token are taken off each query.
+    """OpenRLHF's `reward_func(queries, prompts, labels)`. The prompt and the end token are taken off each query.
 
     OpenRLHF can neither carry None nor drop a rollout, so an outage gets the mean of its prompt's scores so far. Turn
     scores are summed, a group reward is refused, and no token count is passed.

@@ -23,7 +23,7 @@ _NOT_GENERATED = Score(
 
 
 def for_slime(reward: Reward, *, tokenizer: Any = None, **options: Unpack[Options]) -> "SlimeAdapter":
-    """A function for `--custom-rm-path`. With `--reward-key` it returns a dict that holds the parts too.
+    """A function for slime's `--custom-rm-path`. With `--reward-key` it returns a dict that holds the parts too.
 
     An outage has its loss masked and gets its group's mean so far; `post_process` takes it out of the baseline
     altogether. Turn scores are summed. A group reward needs `post_process` or `--group-rm`. `tokenizer` splits a

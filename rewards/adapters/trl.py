@@ -35,7 +35,7 @@ _RATES = {"failed": "failure_rate", "undecided": "undecided_rate", "skipped": "s
 def for_trl(
     reward: Reward, *, reference: str | None = None, num_generations: int | None = None, **options: Unpack[Options]
 ) -> "TrlAdapter":
-    """A function for `reward_funcs`. `reference` names the data set's column, if its name is not a usual one.
+    """A function for TRL's `reward_funcs`. `reference` names the data set's column, if its name is not a usual one.
 
     An outage is None, which TRL leaves out of the baseline. Beside other functions, and before 1.6, TRL would count
     None as 0, so there it is the mean of its group in all processes. Turn scores are summed, except in

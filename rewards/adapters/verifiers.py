@@ -11,7 +11,9 @@ from rewardlab.rewards.rollout import Rollout
 
 
 def for_verifiers(reward: Reward, *, reference: str | None = None, **options: Unpack[Options]) -> "VerifiersAdapter":
-    """A reward to assign in a `Task`'s class body, or to name in its config. `reference` names the task data's field.
+    """A reward for verifiers: assign it in a `Task`'s class body, or name it in the task's config.
+
+    `reference` names the task data's field, if its name is not a usual one.
 
     An outage raises `Unscored`, which fails that trace alone. Turn scores are summed, and a group reward is refused.
     In a `Rubric` of 0.3, which turns errors into 0, an outage gets the mean of its prompt's scores so far.

@@ -23,7 +23,7 @@ def for_verl(
     reasoning_open: bool | None = None,
     **options: Unpack[Options],
 ) -> "VerlAdapter":
-    """A `compute_score` that returns `score`, each part, and whether it `failed`.
+    """A `compute_score` for verl, which returns `score`, each part, and whether it `failed`.
 
     verl can't carry None. An outage raises `Unscored`, on which its default trainer drops the rollout; "mean" pays the
     mean of recent scores instead. Turn scores are summed, and a group reward is refused. verl passes no prompt or
