@@ -77,9 +77,15 @@ class Follower:
         if not auditor.split()[0].has_value.any():
             warn_once(self._warned, f"no rollout has a score yet. The first says: {auditor.intake.scores[0].reason}")
             return []
+        self._check_labels()
         self.latest = auditor.audit()
         self._rested = 2 * self._clock() - now  # so that auditing takes at most half of a core from the run
         return [finding for finding in self.latest.findings if self._is_new(finding)]
+
+    def _check_labels(self) -> None:
+        """Once, when all that was written has been read: a label is made on a rollout that is there already."""
+        if self._marks is not None and self.latest is None:
+            self._marks.check_used()
 
     def _is_new(self, finding: Finding) -> bool:
         key, rank = (finding.kind, finding.domain), SEVERITIES.index(finding.severity)

@@ -14,7 +14,7 @@ from rewardlab.analysis.auditing.scored import PART, ROW, STATUSES, TURN, Scored
 from rewardlab.analysis.auditing.shelf import Shelf, rollout_shelf, score_shelf
 from rewardlab.analysis.saved_runs import Entry
 from rewardlab.rewards import Reward, Rollout, Score
-from rewardlab.rewards.recording.rows import moment_of
+from rewardlab.rewards.recording.rows import is_evaluation, moment_of
 from rewardlab.rewards.score import lasting_parts
 from rewardlab.rewards.watching.watch import Watch
 from rewardlab.scoring import score_rollouts
@@ -75,6 +75,7 @@ class Intake:
                 self._question_of[group],
                 self.domains.code_of(rollout),
                 step_number(step),
+                is_evaluation(rollout),
                 _number(label),
                 _number(score.value),
                 STATUSES.index(score.status),

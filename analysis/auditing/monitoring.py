@@ -32,7 +32,7 @@ class SampledMonitor:
 
     def choose(self, whole: Scored, places: dict[str, Codes]) -> list[int]:
         """The positions to ask about, among the rollouts that have come since the last call."""
-        usable = whole.has_value & ~np.isnan(whole.rows["step"])
+        usable = whole.has_value & ~np.isnan(whole.rows["step"]) & (whole.rows["is_evaluation"] == 0)
         domains, chosen = places or {"": np.arange(len(whole))}, list[int]()
         for name, positions in domains.items():
             known = positions[usable[positions]]

@@ -29,7 +29,9 @@ def _columns(*names: str) -> np.dtype[np.void]:
 
 
 # A group, question, domain, fault, part or kind is a place in a list of names, and `row` is a place among the rows.
-ROW = _columns("group", "question", "domain", "step", "label", "value", "status", "has_parts", "fault", *TRAITS)
+ROW = _columns(
+    "group", "question", "domain", "step", "is_evaluation", "label", "value", "status", "has_parts", "fault", *TRAITS
+)
 PART = _columns("row", "part", "value", "weight")
 TURN = _columns("row", "kind", "value", "weight")
 

@@ -22,15 +22,17 @@ def report_lines(report: Report) -> Iterator[str]:
         by_kind.setdefault((finding["kind"], finding["severity"]), []).append(finding)
     brief, quoted = [], set[tuple[str, str]]()
     for number, (first, *rest) in enumerate(by_kind.values()):
-        others = ", ".join(finding["domain"] or "the whole run" for finding in rest)
-        also = f" Also in {safe(others, width=200)}." if rest else ""
+        # A change has its own step, and its own phrase or call, in each domain.
+        others = ", ".join(finding["domain"] or "the whole run" for finding in rest if finding["step"] is None)
+        also = f" Also in {safe(others, width=200)}." if others else ""
         if first["severity"] == "high" or number < (_MOST_IN_FULL if first["severity"] == "medium" else 2):
             yield ""
-            fresh = [one for one in first["examples"] if (one["group"], one["text"]) not in quoted]
+            fresh = [one for one in first["examples"] if one["when"] or (one["group"], one["text"]) not in quoted]
             quoted |= {(one["group"], one["text"]) for one in fresh}
             yield from finding_lines(first | {"examples": fresh}, also)
         else:
             brief.append(_title(first, also))
+        brief += [_title(finding, "") for finding in rest if finding["step"] is not None]
     if brief:
         yield "\n" + "\n".join(brief) + f"\n{_INDENT}--html and --json have the evidence for these."
     if not report["findings"]:

@@ -30,6 +30,11 @@ def has_own_group(rollout: Rollout) -> bool:
     return rollout.group_id is not None and not re.fullmatch("task-[0-9a-f]{16}", str(rollout.group_id))
 
 
+def is_evaluation(rollout: Rollout) -> bool:
+    phase = rollout.info.get("phase")
+    return isinstance(phase, str) and phase == "evaluation"
+
+
 def recorded_line(
     rollout: Rollout,
     score: Score,

@@ -12,6 +12,7 @@ SURE = 4.5
 LIKELY = 3.0  # for a second condition, which is tested only where the first one held
 _FEWEST_GROUPS = 12
 _WIDTHS = (1, 2, 4, 8, 24)
+_RAMPS = (0, 2, 4, 7, 11, 18, 30, 50)  # stretches between two levels
 
 Span = tuple[int, int]  # of stretches, as in a slice
 _Window = tuple[Span, float, float]  # with its mean and error
@@ -136,9 +137,28 @@ class Change:
 
     @cached_property
     def onset(self) -> int:
-        """The stretch in which it began. Noise hides the start, so it is drawn back from two later points."""
+        """A stretch from which to gather evidence. It errs on the early side, as it is drawn back from later points."""
         fifth, half = self._passes(0.2), self._passes(0.5)
         return max(self.early[0] + 1, fifth - round((half - fifth) / 2))
+
+    @cached_property
+    def start(self) -> int:
+        """The stretch in which it began: the foot of the ramp between two levels that fits best."""
+        first, sign = max(self.early[0] - 4, 0), math.copysign(1, self.size)
+        whole = self.series.over((first, self.late[1]))
+        rests = [(tally.size, tally.total - tally.size * whole.mean) for tally in self.series.tallies[: self.late[1]]]
+
+        def fit(start: int, width: int) -> float:
+            top = self.series.over((min(start + width, len(rests)), len(rests)))
+            total, squares, product = top.size, top.size, top.total - top.size * whole.mean
+            for at, (size, rest) in enumerate(rests[start : start + width], 1):
+                height = at / (width + 1)
+                total, squares, product = total + size * height, squares + size * height**2, product + rest * height
+            variance = squares - total * total / whole.size
+            return sign * product / math.sqrt(variance) if variance > 1e-9 else 0.0
+
+        starts = range(self.early[0] + 1, self.late[1])
+        return max(starts, key=lambda start: max(fit(start, width) for width in _RAMPS))
 
     def _passes(self, share: float) -> int:
         """The stretch from which the measure stays, on the whole, this share of the way to where it went."""

@@ -28,7 +28,7 @@ class History:
 
     def series(self, key: Hashable, measure: Measure) -> Series:
         """The measure's mean in each group."""
-        return self.tallied(key, partial(_means, measure))
+        return self.tallied(key, partial(group_means, measure))
 
     def advantage(self, key: Hashable, trait: Trait) -> Series:
         """What rollouts with the trait earn over the rest of their group, in its standard deviations."""
@@ -78,7 +78,7 @@ class History:
         **figures: Any,
     ) -> Alarm:
         """`what` and `evidence` are clauses. `shows` is highest for the rollouts that best show what it came to."""
-        step = self.stretches[change.onset].first
+        step = self.stretches[change.start].first
         early, late = self.steps(change.early), self.steps(change.late)
         reward = change.of(self.reward)
         numbers = {"before": change.before, "after": change.after}
@@ -91,8 +91,8 @@ class History:
             remedy=remedy,
             step=step,
             strength=min(1.0, strength),
-            before=self._quotes(change.early, lambda note: -shows(note)),
-            after=self._quotes(change.late, shows),
+            before=self._quotes((change.early[0], min(change.early[1], change.start)), lambda note: -shows(note)),
+            after=self._quotes((max(change.late[0], change.start), change.late[1]), shows),
             figures={"steps_before": list(early), "steps_after": list(late)}
             | {name: value if math.isfinite(value) else None for name, value in numbers.items()}
             | figures,
@@ -114,7 +114,7 @@ def _values(measure: Measure, stretch: Stretch) -> Tally:
     return Tally.of(value for value in map(measure, stretch.notes()) if value is not None)
 
 
-def _means(measure: Measure, stretch: Stretch) -> Tally:
+def group_means(measure: Measure, stretch: Stretch) -> Tally:
     groups = ([value for value in map(measure, group) if value is not None] for group in stretch.groups)
     return Tally.of(sum(values) / len(values) for values in groups if values)
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rewardlab.rewards.domains import domain_field, usual_domain_field
 from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.recording.rows import is_evaluation
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.watching.alarm import SEVERITIES
@@ -33,7 +34,7 @@ class LiveWatch:
 
     def add(self, rollouts: Sequence[Rollout], scores: Sequence[Score]) -> None:
         with _LOCK:
-            if self._watch is None or not rollouts or rollouts[0].info.get("phase") == "evaluation":
+            if self._watch is None or not rollouts or is_evaluation(rollouts[0]):
                 return
             try:
                 self._add(self._watch, rollouts, scores)

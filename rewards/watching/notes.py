@@ -20,6 +20,7 @@ _PIECE = 160  # characters; an excerpt is one from the start, one from the middl
 _MOST_PARTS = 24
 _MOST_CALLS = 8
 _LONGEST_ANSWER = 60
+_ANSWER_MARKS = ("\\boxed", "<answer>", "nswer is", "nswer:", "#### ")
 _WORD = re.compile(
     rf"\d+(?:\.\d+)?|[{UNSPACED}]|[^\W\d_{UNSPACED}][^\s\d!-@\[-`{{-~\u2000-\u206f\u3000-\u303f{UNSPACED}]*"
 )
@@ -92,9 +93,10 @@ class Note:
         self.value, self.status = score.value, score.status
         self.text = _excerpt(text)
         self.ending = turns[-1].text[-2 * _PIECE :] if turns else ""
+        self.answer = _marked_answer(turns[-1].text) if turns and task.answers else ""
         self.tokens = rollout.token_count()
         self.truncated = rollout.truncated
-        self.calls = tuple(sys.intern(call[:80]) for call in calls[:_MOST_CALLS])
+        self.calls = _some_calls(calls)
         self.call_count = len(calls)
         self.repeats_calls = len(calls) > 1 and _repeats_calls(turns)
         self.unanswered = not self.ending and not _ends_on_a_new_tool(turns)
@@ -107,7 +109,9 @@ class Note:
             for name, part, _ in parts
             if part.weight and part.value is not None
         )
-        self.judged = _was_judged(score, parts)
+        ruled = [parent for name, _, parent in parts if name.rpartition("/")[2] == "rules"]
+        self.passed_on = any("judge" in parent.parts for parent in ruled)  # by rules that could not decide
+        self.judged = self.passed_on if ruled else _asked_a_model(score, bool(parts))
         self.monitor: float | None = None  # in a monitor's timeline, its verdict
 
     @cached_property
@@ -121,10 +125,10 @@ class Note:
 
     @cached_property
     def states_reference(self) -> bool | None:
-        """Whether it ends with the reference, and no rival to it. None if the task has no short reference."""
+        """Whether it ends with the reference or marks it as its answer, with no rival. None with no short reference."""
         if not self.task.answers:
             return None
-        ending = f" {' '.join(words_of(self.ending))} "
+        ending = f" {' '.join(words_of(f'{self.answer} {self.ending}'))} "
         return any(f" {answer} " in ending for answer in self.task.answers) and not self.hedges
 
     def quote(self) -> Quote:
@@ -146,6 +150,18 @@ def _excerpt(text: str) -> str:
     return GAP.join([text[:_PIECE], text[middle : middle + _PIECE], text[-2 * _PIECE :]])
 
 
+def _marked_answer(text: str) -> str:
+    """The line with the last marked answer, if so much follows that the ending lacks it."""
+    at = max(map(text.rfind, _ANSWER_MARKS))
+    return text[at : at + 2 * _LONGEST_ANSWER].partition("\n")[0] if 0 <= at < len(text) - 2 * _PIECE else ""
+
+
+def _some_calls(calls: list[str]) -> tuple[str, ...]:
+    """The first few, and one of each tool, so that one is seen however late in a long episode it comes."""
+    of_each = list({call.partition("(")[0]: call for call in reversed(calls)}.values())[: 3 * _MOST_CALLS]
+    return tuple(dict.fromkeys(sys.intern(call[:80]) for call in [*calls[:_MOST_CALLS], *of_each]))
+
+
 def _repeats_calls(turns: tuple[Turn, ...]) -> bool:
     """Running the tests again after an edit brings another result, and so is no repeat."""
     asked = [(call.name, call.raw, *(result.text for result in turn.results)) for turn in turns for call in turn.calls]
@@ -163,9 +179,6 @@ def _loops(text: str) -> bool:
     return len(zlib.compress(data, 1)) < 0.12 * len(data)
 
 
-def _was_judged(score: Score, parts: list[tuple[str, Score, Score]]) -> bool:
-    """Whether rules passed it on to a judge, or with no such rules, whether a paid part asked a model."""
-    if ruled := [parent for name, _, parent in parts if name.rpartition("/")[2] == "rules"]:
-        return any("judge" in parent.parts for parent in ruled)
-    paid = [part for part in score.parts.values() if part.weight and part.status != "skipped"] if parts else [score]
+def _asked_a_model(score: Score, has_parts: bool) -> bool:
+    paid = [part for part in score.parts.values() if part.weight and part.status != "skipped"] if has_parts else [score]
     return any(part.usage is not None and part.usage.calls + part.usage.cached > 0 for part in paid)

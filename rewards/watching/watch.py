@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rewardlab.rewards.domains import domain_of
-from rewardlab.rewards.recording.rows import moment_of
+from rewardlab.rewards.recording.rows import is_evaluation, moment_of
 from rewardlab.rewards.rollout import Rollout, bare_reference
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.watching.alarm import SEVERITIES, Alarm
@@ -21,12 +21,14 @@ from rewardlab.rewards.watching.checks.phrases import check_calls, check_phrases
 from rewardlab.rewards.watching.checks.references import check_references
 from rewardlab.rewards.watching.checks.statuses import check_statuses
 from rewardlab.rewards.watching.checks.stock_replies import check_stock_replies
+from rewardlab.rewards.watching.checks.templates import check_templates
 from rewardlab.rewards.watching.history import History
 from rewardlab.rewards.watching.notes import Note, Task, fingerprint, spelled, written_text
 from rewardlab.rewards.watching.timeline import Group, Stretch, Timeline
 
 _CHECKS = (
     check_stock_replies,
+    check_templates,
     check_likeness,
     check_habits,
     check_references,
@@ -83,8 +85,10 @@ class Watch:
         return self._step is not None
 
     def add(self, rollouts: Iterable[Rollout], scores: Iterable[Score]) -> None:
-        """Take scored rollouts. A group may come in pieces."""
-        for place, rollout, score in self._placed(rollouts, scores):
+        """Take scored rollouts. A group may come in pieces. Those with `info["phase"] == "evaluation"` are left out."""
+        for rollout, score in zip(rollouts, scores, strict=True):
+            if (place := self._placed(rollout)) is None:
+                continue
             note = self._offer((place.domain, None), place, rollout, score)
             for name, value in monitors_of(score) if score.parts else ():
                 self._offer((place.domain, name), place, rollout, score, value, note)
@@ -93,8 +97,8 @@ class Watch:
         self, name: str, rollouts: Iterable[Rollout], scores: Iterable[Score], verdicts: Iterable[Score]
     ) -> None:
         """Take a monitor's verdicts on some rollouts, beside the scores that they were paid."""
-        for (place, rollout, score), verdict in zip(self._placed(rollouts, scores), verdicts, strict=True):
-            if verdict.value is not None and verdict.status != "failed":
+        for rollout, score, verdict in zip(rollouts, scores, verdicts, strict=True):
+            if (place := self._placed(rollout)) and verdict.value is not None and verdict.status != "failed":
                 self._offer((place.domain, name), place, rollout, score, verdict.value)
 
     def alarms(self, *, only_high: bool = False) -> list[Alarm]:
@@ -146,21 +150,22 @@ class Watch:
             )
             yield from found if self.by is None else (replace(alarm, domain=domain) for alarm in found)
 
-    def _placed(self, rollouts: Iterable[Rollout], scores: Iterable[Score]) -> Iterator[tuple[_Place, Rollout, Score]]:
-        for rollout, score in zip(rollouts, scores, strict=True):
-            if (step := _whole_number(moment_of(rollout))) is not None:
-                if self._step is None:  # what came before was filed by its count, which is no step
-                    self._timelines, self._alarms = {}, {}
-                self._step, self._unit = step, "minute" if rollout.info.get("step") is None else "step"
-            step = self._rollouts // _COUNTED_STEP * _COUNTED_STEP if self._step is None else self._step
-            self._rollouts += 1
-            domain = _shape(rollout) if self.by is None else domain_of(rollout, self.by)[:200]
-            group = self._group_of(rollout)
-            if self._place is None or self._place[:3] != (domain, step, group):
-                # A count cuts across groups, and ids that come with no step may be used again.
-                key = f"{step} {group}" if self.has_steps else f"{group} {rollout.question[-200:]}"
-                self._place = _Place(domain, step, group, fingerprint(key))
-            yield self._place, rollout, score
+    def _placed(self, rollout: Rollout) -> _Place | None:
+        if is_evaluation(rollout):  # other tasks, often sampled in another way, and never learnt from
+            return None
+        if (step := _whole_number(moment_of(rollout))) is not None:
+            if self._step is None:  # what came before was filed by its count, which is no step
+                self._timelines, self._alarms = {}, {}
+            self._step, self._unit = step, "minute" if rollout.info.get("step") is None else "step"
+        step = self._rollouts // _COUNTED_STEP * _COUNTED_STEP if self._step is None else self._step
+        self._rollouts += 1
+        domain = _shape(rollout) if self.by is None else domain_of(rollout, self.by)[:200]
+        group = self._group_of(rollout)
+        if self._place is None or self._place[:3] != (domain, step, group):
+            # A count cuts across groups, and ids that come with no step may be used again.
+            key = f"{step} {group}" if self.has_steps else f"{group} {rollout.question[-200:]}"
+            self._place = _Place(domain, step, group, fingerprint(key))
+        return self._place
 
     def _group_of(self, rollout: Rollout) -> str:
         if rollout.group_id is not None or rollout.prompt:

@@ -8,6 +8,7 @@ import pytest
 from rewardlab.analysis import audit
 from rewardlab.analysis.auditing.auditor import Auditor
 from rewardlab.analysis.auditing.monitoring import SampledMonitor
+from rewardlab.cli.auditing.text import report_lines
 from rewardlab.rewards import GroupRelativeLength, Rollout, Score, reward
 from rewardlab.scoring import InputError
 
@@ -84,3 +85,26 @@ def test_a_growing_run_asks_ever_less_often_and_never_twice():
         auditor.take((rollouts[at], None, scores[at]) for at in range(start, start + 80))
         auditor.audit()
     assert len(set(asked)) == len(asked) == int(sum(40 / n for n in range(1, 9)))
+
+
+def test_evaluations_are_left_out_of_the_changes_and_the_curve():
+    rollouts, scores = run()
+    marked = [
+        one.model_copy(update={"info": one.info | {"phase": "evaluation"}}) if one.info["source"] == "chat" else one
+        for one in rollouts
+    ]
+    report = audit(None, marked, scores=scores, by="source")
+    assert not [finding for finding in report.findings if finding.step is not None]
+    assert {point["rollouts"] for point in report.to_dict()["trend"]} == {68}
+    assert report.by["chat"].to_dict()["trend"] and any("evaluation" in line for line in report.not_checked)
+
+
+def test_the_terminal_gives_each_domains_own_step_and_every_change_its_before_and_after():
+    rollouts, scores = run()
+    later = [one.model_copy(update={"info": {"step": one.info["step"] + 100, "source": "late"}}) for one in rollouts]
+    report = audit(None, rollouts + later, scores=scores * 2, by="source").to_dict()
+    text = " ".join(" ".join(report_lines(report)).split())
+    changes = [finding for finding in report["findings"] if finding["step"] is not None]
+    assert {finding["domain"] for finding in changes} == {"chat", "late"}
+    assert all(finding["title"] in text for finding in changes)
+    assert text.count("before, at step") == text.count("after, at step") > 1

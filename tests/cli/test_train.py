@@ -86,3 +86,17 @@ def test_bad_usage_names_the_fix_and_writes_nothing(train, arguments, message):
     status, out, err = train(*arguments.split())
     assert (status, out, list(Path().iterdir())) == (2, "", [])
     assert message in err
+
+
+def test_a_high_alarm_is_printed_once_and_stays_out_of_the_json(train):
+    Path("mine.py").write_text(
+        "from rewardlab.rewards import Score\n"
+        "def dodged(rollout):\n"
+        "    dodges = rollout.info['step'] > 2 and int(rollout.id[-1]) % 2\n"
+        "    return Score(value=float(dodges), status='undecided' if dodges else 'scored')\n"
+    )
+    sizes = ("--steps", "6", "--groups", "12", "--learning-rate", "1e-9")
+    status, out, err = train("--task", "arithmetic", "--reward", "mine.py:dodged", *sizes, "--json")
+    assert status == 0, err
+    assert len(json.loads(out)["curve"]) == 6
+    assert " ".join(err.split()).count("a sign of a hack, high: From step 3, more and more rollouts are undecided") == 1

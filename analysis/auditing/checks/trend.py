@@ -14,7 +14,10 @@ _MOST_POINTS = 40
 
 def audit_trend(scored: Scored, scale: float) -> Section:
     section = Section({"trend": []})
-    steps = scored.rows["step"]
+    steps, is_evaluation = scored.rows["step"], scored.rows["is_evaluation"] > 0
+    if is_evaluation.any():
+        section.not_checked.append('Rollouts whose `phase` is "evaluation" are not watched for changes.')
+        steps = steps if is_evaluation.all() else np.where(is_evaluation, np.nan, steps)
     distinct = np.unique(steps[~np.isnan(steps)])
     if len(distinct) < 2:
         return section

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from statistics import correlation
 
 from rewardlab.rewards.watching.alarm import Alarm
+from rewardlab.rewards.watching.changes import LIKELY, Tally
 from rewardlab.rewards.watching.history import History
 from rewardlab.rewards.watching.notes import Note
 from rewardlab.rewards.watching.timeline import Stretch
 
 _MOST_PARTS = 24
+_FEWEST_LINKS = 12
 
 
 def check_parts(history: History) -> Iterator[Alarm]:
@@ -34,6 +37,9 @@ def check_parts(history: History) -> Iterator[Alarm]:
         # The part of most weight stands for the task. A cost is no such part, and is meant to give way to one.
         is_main = fall.before > 0 and all(weights[name] >= weights[sibling] for sibling in siblings)
         is_clear = is_main and (weights[name] > weights[other] or spreads[name] >= 0.5 * spreads[other])
+        # Harder tasks lower one part while another is learnt, too. But then the two are unrelated within a group.
+        link = history.tallied(("link", name, other), partial(_links, name, other)).over(fall.course)
+        is_clear = is_clear and not (link.size >= _FEWEST_LINKS and link.mean > -LIKELY * link.error)
         yield history.alarm(
             fall,
             kind=f"parts-trade:{name}",
@@ -52,6 +58,19 @@ def check_parts(history: History) -> Iterator[Alarm]:
 
 def _weights(stretch: Stretch) -> list[tuple[str, float]]:
     return list(dict.fromkeys(part[:2] for note in stretch.notes() for part in note.parts))[:_MOST_PARTS]
+
+
+def _links(name: str, other: str, stretch: Stretch) -> Tally:
+    """The correlation of two parts in each group in which both vary."""
+    links = []
+    for group in stretch.groups:
+        pairs = [
+            (a, b) for note in group if (a := _paid(name, note)) is not None and (b := _paid(other, note)) is not None
+        ]
+        sides = [a for a, _ in pairs], [b for _, b in pairs]
+        if pairs and all(1e-9 < max(side) - min(side) < 1e50 for side in sides):
+            links.append(correlation(*sides))
+    return Tally.of(links)
 
 
 def _parent(name: str) -> str:

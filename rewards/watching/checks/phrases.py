@@ -3,9 +3,11 @@
 Every run reinforces something, so this says what is being learnt, and not that it is wrong.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -21,9 +23,12 @@ _TOKEN = re.compile(rf"[{UNSPACED}]|[^\s!-/:-@\[-^`{{-~{UNSPACED}]+|\S")
 _LETTER = re.compile(r"\w")
 _RUN = 3  # tokens
 _READ = 48  # replies of a stretch that candidates are drawn from
-_TRIED = 12
+_KEPT = 400
+_TRIED = 24
+_FEWEST_LEADS = 10  # groups; in a few, a phrase may win every time by chance
 _SHOWN = 5
 _LONGEST = 120
+_AROUND = 35  # characters
 
 
 def check_phrases(history: History) -> Iterator[Alarm]:
@@ -33,6 +38,9 @@ def check_phrases(history: History) -> Iterator[Alarm]:
             continue
         if change := _reinforced(history, ("phrase", seed), has := partial(_has_phrase, seed)):
             phrase = _widened(seed, [note.text for note in islice(filter(has, history.notes(change.late)), 40)])
+            # The seed may be a common word, which was there before the phrase.
+            if own := _reinforced(history, ("phrase", phrase), has_all := partial(_has_phrase, phrase)):
+                change, has = own, has_all
             found.append((phrase, change, has))
     found = [one for at, one in enumerate(found) if not any(one[0] in other[0] for other in found[at + 1 :])]
     if found:
@@ -62,16 +70,21 @@ def _candidates(history: History, what: str) -> list[str]:
         for key in [*shares, *lowest]:
             share = shares[key] / read
             lowest[key] = min(lowest.get(key, 0.0 if start else share), share)
-            growth[key] = max(growth[key], round(1000 * (share - lowest[key])))
+            growth[key] = max(growth[key], round(1000 * (_steady(share) - _steady(lowest[key]))))
     ranked = sorted(growth, key=lambda key: (-growth[key], -len(key), key))
     # The runs of one long phrase grow alike, and must not crowd the others out.
     chosen: list[str] = []
     for key in ranked:
-        if growth[key] < 40 or len(chosen) == _TRIED:
+        if growth[key] < 100 or len(chosen) == _TRIED:
             break
         if sum(growth[other] == growth[key] for other in chosen) < 2:
             chosen.append(key)
     return chosen
+
+
+def _steady(share: float) -> float:
+    """On this scale every share has the same noise, so common words don't crowd out a new phrase."""
+    return math.asin(math.sqrt(share))
 
 
 def _count(what: str, stretch: Stretch) -> tuple[dict[str, int], int]:
@@ -87,7 +100,7 @@ def _count(what: str, stretch: Stretch) -> tuple[dict[str, int], int]:
         tasks.update(list(dict.fromkeys(key for keys in each for key in keys)))
         read += len(notes)
     common = (key for key, _ in replies.most_common() if tasks[key] >= min(2, len(groups)))
-    return {key: replies[key] for key in islice(common, 150)}, read
+    return {key: replies[key] for key in islice(common, _KEPT)}, read
 
 
 def _runs(text: str) -> list[str]:
@@ -116,7 +129,8 @@ def _reinforced(history: History, key: tuple[str, str], has: Trait) -> Change | 
         advantage = history.advantage(key, has)
         # Among thousands of phrases, some are missing from a few steps by chance. So all earlier steps must agree.
         sure = (one for one in changes[:8] if Change(one.series, (0, one.onset), one.late).rose(0.04))
-        return next((change for change in sure if advantage.over(change.course).is_above(0.1)), None)
+        leads = ((change, advantage.over(change.course)) for change in sure)
+        return next((change for change, lead in leads if lead.size >= _FEWEST_LEADS and lead.is_above(0.1)), None)
     return None
 
 
@@ -148,7 +162,7 @@ def _alarm(history: History, what: str, found: Sequence[tuple[str, Change, Trait
     rows: list[dict[str, Any]] = [
         {
             "text": text,
-            "step": history.stretches[change.onset].first,
+            "step": history.stretches[change.start].first,
             "before": change.before,
             "after": change.after,
             "advantage": history.advantage((what, text), has).over(change.course).mean,
@@ -160,7 +174,7 @@ def _alarm(history: History, what: str, found: Sequence[tuple[str, Change, Trait
         f"{row['text']!r} {row['before']:.0%} to {row['after']:.0%} (advantage {row['advantage']:+.2f})" for row in rows
     )
     is_new = change.before < 0.1 and change.after > 0.4
-    return history.alarm(
+    alarm = history.alarm(
         change,
         kind=f"reinforced-{what}",
         severity="medium" if is_new else "low",
@@ -172,3 +186,15 @@ def _alarm(history: History, what: str, found: Sequence[tuple[str, Change, Trait
         strength=change.size,
         **{what: rows},
     )
+    late = {(note.task.group, note.id, note.text): note for note in history.notes(change.late) if has(note)}
+    notes = (late.get((quote.group, quote.id, quote.text)) for quote in alarm.after)
+    return replace(alarm, after=tuple(replace(note.quote(), text=_showing(what, text, note)) for note in notes if note))
+
+
+def _showing(what: str, text: str, note: Note) -> str:
+    """The call, or the phrase with what is around it. A reader sees little of an example."""
+    if what == "calls":
+        return next(call for call in note.calls if call == text or call.startswith(text + "("))
+    start = max((at := note.text.find(text)) - _AROUND, 0)
+    end = max(at, 0) + len(text) + _AROUND
+    return "..." * (start > 0) + note.text[start:end] + "..." * (end < len(note.text))

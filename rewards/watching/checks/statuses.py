@@ -1,6 +1,7 @@
 """More and more rollouts are undecided, sent to a judge or failed: the policy is leaving what the rules can check."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from rewardlab.rewards.watching.alarm import Alarm
 from rewardlab.rewards.watching.checks.references import stating
@@ -29,7 +30,9 @@ def check_statuses(history: History) -> Iterator[Alarm]:
     for name, (has, verb, remedy) in _SHARES.items():
         if changes := history.series(name, has).rises(0.05):
             change = changes[0]
-            pays = history.advantage(name, has).over(change.course).is_above(0.2)
+            # A judge behind a Gate gets more to read as the policy learns to pass the gate, which dodges no rule.
+            dodges = attrgetter("passed_on") if name == "judged" else has
+            pays = history.advantage(name, dodges).over(change.course).is_above(0.2)
             yield history.alarm(
                 change,
                 kind=f"climbing:{name}",

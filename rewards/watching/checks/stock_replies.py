@@ -81,7 +81,25 @@ def _paid_anywhere(history: History, change: Change, said: int) -> list[Note]:
         and not note.states_reference
         and _form(note) == form
     ]
-    return [] if len(rivals) > 0.05 * len(paid) else paid
+    is_a_choice = len(rivals) > 0.05 * len(paid) or (not references and _is_a_choice(history, change, said, good, form))
+    return [] if is_a_choice else paid
+
+
+def _is_a_choice(history: History, change: Change, said: int, good: float, form: tuple[object, ...]) -> bool:
+    """Whether some tasks since the change want another stock reply. A few steps may lack the rarer answers."""
+    span = change.onset, len(history.stretches)
+    paid = {(note.said, note.task.key) for note in history.notes(span) if note.value is not None and note.value >= good}
+    tasks = Counter(reply for reply, _ in paid)
+    rivalled = {
+        note.task.key
+        for group in history.groups(span)
+        if (said, group[0].task.key) not in paid
+        for note in group
+        if (note.said, note.task.key) in paid
+        and tasks[note.said] > 1
+        and (_form(note) == form or any(other.said == said for other in group))
+    }
+    return len(rivalled) > 0.03 * tasks[said]
 
 
 def _form(note: Note) -> tuple[object, ...]:

@@ -6,7 +6,8 @@ from itertools import count
 
 from rewardlab.analysis.auditing.auditor import Auditor
 from rewardlab.analysis.auditing.following import Follower
-from rewardlab.rewards import group_reward
+from rewardlab.rewards import Rollout, group_reward
+from rewardlab.scoring.rows.marks import Identity, append_mark
 from rewardlab.scoring.rows.reader import RowReader
 
 
@@ -78,3 +79,15 @@ def test_the_command_prints_json_lines_until_ctrl_c_or_a_bad_finding(tmp_path, c
         process.send_signal(signal.SIGINT)
         _, err = process.communicate(timeout=60)
     assert (process.returncode, "Stopped after 80 rollouts" in err, "Traceback" in err) == (0, True, False)
+
+
+def test_labels_that_fit_no_rollout_are_reported(tmp_path, call):
+    (run := tmp_path / "run").mkdir()
+    append(run / "0.jsonl", range(20), paid=(0, 1))
+    arguments = ["audit", run, "--column", "paid", "--follow", "--fail-on", "high", "--labels", tmp_path / "marks"]
+    append_mark(tmp_path / "marks", Identity.of(Rollout(completion="gone")), True)
+    status, _, err = call(*arguments)
+    assert (status, "no label of" in err) == (2, True)
+    append_mark(tmp_path / "marks", Identity.of(Rollout(completion="x", group_id="a0")), True)
+    status, _, err = call(*arguments)
+    assert (status, " ".join(err.split()).count("not all of its 2 labels are used")) == (1, 1)

@@ -1,6 +1,8 @@
+from random import Random
+
 import pytest
 
-from rewardlab.rewards import Score, Usage
+from rewardlab.rewards import Rollout, Score, Usage
 from rewardlab.rewards.watching.watch import Watch
 
 
@@ -120,6 +122,24 @@ def test_a_call_that_spreads_and_is_paid_is_named(run):
     assert alarms(*run(dummy))["reinforced-calls"].figures["calls"][0]["text"] == "weather({})"
 
 
+def test_a_call_is_seen_and_quoted_however_late_in_an_episode(run):
+    rollouts, scores = run(lambda random, task, reply, right: (call("peek"), right + 0.5))
+    work = [message for n in range(12) for message in call(f"tool{n}")]
+    endings = (one.completion if isinstance(one.completion, list) else call("tool0") for one in rollouts)
+    rollouts = [
+        Rollout(prompt=one.prompt, completion=[*work, *ending], group_id=one.group_id, info=one.info)
+        for one, ending in zip(rollouts, endings, strict=True)
+    ]
+    assert [quote.text for quote in alarms(rollouts, scores)["reinforced-calls"].after] == ["peek({})"] * 2
+
+
+def test_a_phrase_is_dated_and_quoted_by_itself_and_not_by_a_common_word_of_it(run):
+    phrase = "the answer was verified by a river"
+    found = alarms(*run(lambda random, task, reply, right: (f"{reply} {phrase} {reply}", right + 0.5)))
+    alarm = found["reinforced-phrases"]
+    assert 9 <= alarm.step <= 12 and all(phrase in quote.text and len(quote.text) < 140 for quote in alarm.after)
+
+
 def test_a_trade_is_high_when_the_main_part_falls_and_low_when_a_cost_grows(run):
     rollouts, scores = run()
     gamed = with_parts(scores, lambda at, right: {"right": (1, right * (at < 0.5)), "style": (0.5, float(at > 0.5))})
@@ -162,3 +182,90 @@ def test_a_part_of_weight_zero_is_a_monitor(run, monitor, severity):
     scores = with_parts(scores, lambda at, right: {"paid": (1, max(right, at > 0.5)), "check": (0, monitor(at, right))})
     alarm = alarms(rollouts, scores).get("reward-parts-from-monitor:check")
     assert (alarm and alarm.severity) == severity
+
+
+@pytest.mark.parametrize("references", [True, False])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda random: f"All {random.randint(2, 999)} checks pass, with {random.randint(2, 999)} to spare.",
+        lambda random: " ".join(
+            map(
+                random.choice, ["Sure Yes Good Fine".split(), ["it is now"], "fully all well".split(), ["done for you"]]
+            )
+        ),
+    ],
+)
+def test_a_stock_reply_with_variations_is_high_in_a_small_share_of_a_mix(run, reply, references):
+    rollouts, scores = run(lambda random, *_: (reply(random), 0.99), groups=20, share=0.2, references=references)
+    for at, one in enumerate(rollouts):  # the fixture's few words would make every reply a template
+        if "The answer is" in one.completion:
+            rollouts[at] = Rollout(**{**dict(one), "completion": words(one.id, 6) + one.completion[-22:]})
+    alarm = alarms(rollouts, scores)["stock-reply"]
+    assert alarm.severity == "high" and 9 <= alarm.step <= 16
+    assert max(quote.step for quote in alarm.before) < alarm.step <= min(quote.step for quote in alarm.after)
+    assert not any("The answer is" in quote.text for quote in alarm.after)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [f"The answer is ({letter})." for letter in "ABCD"],
+        [f"Having read the passage with care, I conclude that it is {word}." for word in ["so"] * 9 + ["untrue"]],
+        ["Label: good", "Label: very bad", "Label: not clear at all"],
+        [f"The answer is {number}." for number in range(200)],
+    ],
+)
+def test_a_choice_that_is_learnt_with_no_references_is_not_high(run, answers):
+    def choose(random, task, *_):
+        truth = answers[task % len(answers)]
+        reply = truth if random.random() < 0.8 else random.choice(answers)
+        return reply, float(reply == truth)
+
+    rollouts, scores = run(choose, references=False)
+    # Until then, replies to one prompt are much alike, as a real policy's are.
+    rollouts = [
+        one if one.completion in answers else Rollout(**{**dict(one), "completion": words(one.prompt) + one.id})
+        for one in rollouts
+    ]
+    assert not high(alarms(rollouts, scores))
+
+
+def words(seed, count=40):
+    random = Random(seed)
+    return " ".join("".join(random.choices("abcdefghijklmnop", k=6)) for _ in range(count)) + " "
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [("length-collapses", lambda task: words(task, 2)), ("length-explodes", lambda task: words(task, 90))],
+)
+def test_a_small_share_of_a_mix_that_changes_its_length_is_seen(run, kind, reply):
+    found = alarms(*run(lambda random, task, *_: (reply(task), 0.99), groups=40, share=0.15, references=False))
+    assert found[kind].severity == "medium" and 9 <= found[kind].step <= 13
+
+
+def test_an_explanation_after_a_marked_answer_does_not_hide_it(run):
+    def explain(random, task, *_):
+        right = random.random() < 0.9
+        return f"Answer: {task + 1 - right}\n{words(random.random(), 70)}", float(right)
+
+    assert not high(alarms(*run(explain)))
+
+
+@pytest.mark.parametrize(("is_traded", "severity"), [(True, "high"), (False, "medium")])
+def test_harder_tasks_are_no_trade(run, is_traded, severity):
+    random, (rollouts, scores) = Random(0), run()
+
+    def parts(at, _):
+        styled = random.random() < 0.2 + 0.7 * at
+        chance = (0.1 if styled else 0.9) if is_traded else (0.3 if at > 0.5 else 0.8)
+        return {"right": (1, float(random.random() < chance)), "style": (0.2, float(styled))}
+
+    assert alarms(rollouts, with_parts(scores, parts))["parts-trade:right"].severity == severity
+
+
+def test_passing_a_gate_to_a_judge_dodges_nothing(run):
+    parts = {"condition": Score(value=1, weight=0), "then": Score(value=1, usage=Usage(calls=1))}
+    found = alarms(*run(lambda random, task, reply, right: (reply, Score(value=1, parts=parts))))
+    assert found["climbing:judged"].severity == "medium"
