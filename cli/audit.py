@@ -32,6 +32,7 @@ from rewardlab.cli.terminal import (
     tell,
     tracked,
 )
+from rewardlab.rewards.recording.rows import RECORD_KEY
 from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.growing import GrowingFiles
 from rewardlab.scoring.formats.outputs import atomic_output, prints_to_stderr
@@ -106,8 +107,11 @@ def command(
     options.check_outputs(html, output, inputs)
 
     def start(first: Row, runs: dict[str, str]) -> tuple[Auditor, str | None]:
-        """With no reward named, a scored file is audited by the scores that it holds."""
-        is_saved = not is_named and column is None and is_scored(first)
+        """With no reward named, a record is audited by its own scores, and any other file by the default reward."""
+        is_open = not is_named and column is None
+        is_saved = is_open and is_scored(first) and RECORD_KEY in first.data
+        if is_open and is_scored(first) and not is_saved:
+            tell(f"Scoring again with the default reward, math. To audit the saved scores, pass --column {KEY}")
         field = RUN_FIELD if by is None and runs else by
         sampled = None if watcher is None else SampledMonitor(watcher, monitor_sample)
         auditor = Auditor(None if is_saved else loaded, by=field, probes=probes, sample=sample, monitor=sampled)
