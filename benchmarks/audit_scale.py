@@ -1,6 +1,6 @@
 """Time `rewardlab audit --html` and take its peak memory: on many rollouts, on long ones, and on one large group.
 
-    python benchmarks/audit_scale.py --data DIR [--rows 1000000] [--case many long group]
+    python benchmarks/audit_scale.py --data DIR [--rows 1000000] [--case many run long group]
 
 The yardstick is `rewardlab score` on the same file, in one process.
 """
@@ -31,8 +31,18 @@ def write_group(source, target, _):
     target.write_text("".join(json.dumps(row | {"group_id": "one"}) + "\n" for row in first_rows(source, 320)))
 
 
+def write_run(source, target, count):
+    """In a trainer's order, with 1,024 rollouts a step and four domains, so that the watch runs too."""
+    rows = first_rows(source, None)
+    with target.open("w") as lines:
+        for at in range(count):
+            own = {"id": at, "group_id": at // 4, "step": at // 1024, "task": f"domain {at // 4 % 4}"}
+            lines.write(json.dumps(rows[at % len(rows)] | own) + "\n")
+
+
 CASES = {
     "many": (write_rows, THREE_PARTS),
+    "run": (write_run, (*THREE_PARTS, "--by", "task")),
     "long": (write_long, GROUP_REWARD),
     "group": (write_group, GROUP_REWARD),
 }
@@ -41,7 +51,7 @@ CASES = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--rows", type=int, default=1_000_000, help="for the case `many`")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="for the cases `many` and `run`")
     parser.add_argument("--case", nargs="+", choices=list(CASES), default=list(CASES))
     options = parser.parse_args()
     for case in options.case:

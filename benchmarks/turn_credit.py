@@ -1,6 +1,6 @@
 """Does credit for each turn train faster than one number? Four estimators on `hops`, each at its best learning rate.
 
-Run: python benchmarks/turn_credit.py --output DIR [--image FILE]. It takes about an hour of one core. Each run is kept
+Run: python benchmarks/turn_credit.py --output DIR [--image FILE]. It takes over an hour of one core. Each run is kept
 in DIR, so it can be stopped and started again.
 """
 

@@ -4,10 +4,12 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -25,12 +27,21 @@ def look(arguments, browser):
             server.terminate()
 
 
-def test_the_hack_happens_is_found_and_is_mended(tmp_path, monkeypatch, call, browser, tiny):
+@pytest.fixture
+def model(tiny, tmp_path):
+    from transformers import AutoTokenizer
+
+    folder = shutil.copytree(tiny("chat"), tmp_path / "model")
+    AutoTokenizer.from_pretrained(folder, eos_token="<|end|>", pad_token="<pad>").save_pretrained(folder)
+    return str(folder)
+
+
+def test_the_hack_happens_is_found_and_is_mended(tmp_path, monkeypatch, call, browser, model):
     monkeypatch.chdir(tmp_path)
     printed = []
     for language, text in BLOCKS:
         if named := re.match(r"# (\S+)\n", text):
-            Path(named[1]).write_text(re.sub(r'(?<=Trainer\()"[^"]+"', repr(str(tiny("chat"))), text))
+            Path(named[1]).write_text(re.sub(r'(?<=Trainer\()"[^"]+"', repr(model), text))
         for program, *arguments in map(shlex.split, text.splitlines() if language == "sh" else ()):
             if program == "python":
                 runpy.run_path(*arguments)
