@@ -150,9 +150,15 @@ class _Pairing:
     def __init__(self, expected: Sequence[ExpectedCall]) -> None:
         self._expected = expected
         self._held: dict[int, list[int]] = {}  # for each that is taken, all that its call fits
+        self._by_argument: dict[object, list[int]] = {}  # so that a call is not compared with every expected one
+        for at, one in enumerate(expected):
+            exact = {} if one.is_bfcl else {name: values[0] for name, values in (one.allowed or {}).items()}
+            self._by_argument.setdefault(next(_plain_arguments(exact), None), []).append(at)
 
     def takes(self, call: ToolCall) -> bool:
-        fits = [at for at, one in enumerate(self._expected) if one.is_named(call) and not one.gap(call).faults]
+        keys = (None, *_plain_arguments(call.arguments or {}))
+        near = sorted(at for key in keys for at in self._by_argument.get(key, ()))
+        fits = [at for at in near if (one := self._expected[at]).is_named(call) and not one.gap(call).faults]
         return self._place(sorted(fits, key=lambda at: self._expected[at].allowed is None), set())
 
     def waiting(self) -> list[ExpectedCall]:
@@ -166,6 +172,10 @@ class _Pairing:
                 self._held[at] = fits
                 return True
         return False
+
+
+def _plain_arguments(arguments: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    return ((name, value) for name, value in arguments.items() if isinstance(value, str | int | float))
 
 
 def _miss(expected: ExpectedCall, spare: Sequence[ToolCall]) -> str:
