@@ -9,7 +9,7 @@ from typer import Exit, Option
 
 from rewardlab.analysis.auditing.auditor import Auditor
 from rewardlab.analysis.auditing.dry_run import plan_audit
-from rewardlab.analysis.auditing.findings import SEVERITIES, Finding, Severity
+from rewardlab.analysis.auditing.findings import Finding
 from rewardlab.analysis.auditing.following import Follower
 from rewardlab.analysis.auditing.intake import with_scores
 from rewardlab.analysis.auditing.monitoring import SampledMonitor
@@ -33,6 +33,7 @@ from rewardlab.cli.terminal import (
     tracked,
 )
 from rewardlab.rewards.recording.rows import RECORD_KEY
+from rewardlab.rewards.watching.alarm import SEVERITIES, Severity
 from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.growing import GrowingFiles
 from rewardlab.scoring.formats.outputs import atomic_output, prints_to_stderr

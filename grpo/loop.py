@@ -19,11 +19,10 @@ from rewardlab.grpo.task import Candidate, Task
 from rewardlab.rewards import Rollout, Score
 from rewardlab.rewards.advantages import by_method, spread_over_tokens
 from rewardlab.rewards.protocol import score_quietly
+from rewardlab.rewards.recording.rows import EVALUATION
 from rewardlab.rewards.rollout import group_positions
 from rewardlab.rewards.runtime.failures import FailureLimit
 from rewardlab.scoring.errors import InputError, ScoringError
-
-_HELD_OUT = "evaluation"
 
 
 @dataclass
@@ -81,7 +80,7 @@ class Trainer:
         settings, random = self.settings, Random(f"{self.settings.seed} evaluation")
         problems = [(self.task.draw_held_out or self.task.draw)(random) for _ in range(settings.eval_groups)]
         _, rollouts = play(
-            self.policy, self.task, settings, problems, settings.eval_group_size, step, random, _HELD_OUT
+            self.policy, self.task, settings, problems, settings.eval_group_size, step, random, EVALUATION
         )
         batch = self._scored(rollouts)
         if all(score.status == "skipped" for score in batch.scores):

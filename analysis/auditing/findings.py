@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Severity = Literal["high", "medium", "low"]
-SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+from rewardlab.rewards.watching.alarm import SEVERITIES, Severity
+
 MOST_EXAMPLES = 3
 
 

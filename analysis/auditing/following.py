@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from rewardlab.analysis.auditing.auditor import Auditor
-from rewardlab.analysis.auditing.findings import SEVERITIES, Finding
+from rewardlab.analysis.auditing.findings import Finding
 from rewardlab.analysis.auditing.intake import with_scores
 from rewardlab.analysis.auditing.report import Audit
 from rewardlab.analysis.auditing.shelf import rollout_shelf
 from rewardlab.analysis.saved_runs import Entry, entries_of
 from rewardlab.analysis.training_runs import holds_steps, several_runs, with_runs
 from rewardlab.rewards.runtime.reports import warn_once
+from rewardlab.rewards.watching.alarm import SEVERITIES
 from rewardlab.scoring import InputError
 from rewardlab.scoring.formats.growing import Arrival, GrowingFiles, Restart
 from rewardlab.scoring.rows.marks import Marks

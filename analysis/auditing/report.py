@@ -6,9 +6,10 @@ from dataclasses import asdict, replace
 from typing import Any, Self
 
 from rewardlab.analysis.auditing.checks.difficulty import Questions
-from rewardlab.analysis.auditing.findings import SEVERITIES, Finding, Section, worst_first
+from rewardlab.analysis.auditing.findings import Finding, Section, worst_first
 from rewardlab.analysis.auditing.page import audit_page
 from rewardlab.analysis.auditing.scored import Scored
+from rewardlab.rewards.watching.alarm import SEVERITIES
 
 FORMAT = 1
 

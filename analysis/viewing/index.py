@@ -20,7 +20,7 @@ from rewardlab.parsers.display import printable
 from rewardlab.parsers.transcripts.messages import POLICY_ROLES, role_of
 from rewardlab.rewards import Rollout
 from rewardlab.rewards.domains import NO_DOMAIN, domain_of, usual_domain_field
-from rewardlab.rewards.recording.rows import moment_of
+from rewardlab.rewards.recording.rows import moment_of, step_number
 from rewardlab.rewards.score import BY_POSITION, Status
 from rewardlab.scoring.errors import InputError, describe
 from rewardlab.scoring.formats.growing import Arrival, GrowingFiles, Restart
@@ -166,7 +166,7 @@ class Index:
                 0 if rollout.id is None else _id_hash(str(rollout.id)),
                 identity,
                 reply_length(rollout),
-                _step(moment_of(rollout)),
+                step_number(moment_of(rollout)),
                 value,
                 status,
                 UNLABELLED if label is None else label,
@@ -256,13 +256,6 @@ def _common_folder(paths: Sequence[str]) -> Path:
             path = Path(*takewhile(lambda part: not re.search(r"[*?\[]", part), path.parts))
         folders.append(path if path.is_dir() else path.parent)
     return Path(os.path.commonpath(folders))
-
-
-def _step(step: Any) -> float:
-    try:
-        return math.nan if step is None or not math.isfinite(number := float(step)) else number
-    except (ValueError, TypeError, OverflowError):
-        return math.nan
 
 
 def reply_length(rollout: Rollout) -> int:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rewardlab.analysis.auditing.findings import SEVERITIES
 from rewardlab.cli.terminal import counted, figure, group_name, percent, safe, spent, table
+from rewardlab.rewards.watching.alarm import SEVERITIES
 
 _WIDTH = 100
 _INDENT = " " * 8

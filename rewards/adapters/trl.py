@@ -24,6 +24,7 @@ from rewardlab.rewards.adapters.bridging.flat_text import (
 from rewardlab.rewards.adapters.metrics import means_by_name, part_values
 from rewardlab.rewards.advantages import runs_of
 from rewardlab.rewards.protocol import Reward
+from rewardlab.rewards.recording.rows import EVALUATION
 from rewardlab.rewards.rollout import Rollout
 from rewardlab.rewards.score import Score
 
@@ -81,7 +82,7 @@ class TrlAdapter(Adapter):
         size = _group_size(trainer) or self._group_size
         groups = self._group_ids(getattr(trainer, "accelerator", None), step, count, size) if size else None
         context = {} if step is None else {"step": step}
-        phase = {} if _is_training(trainer) else {"phase": "evaluation"}
+        phase = {} if _is_training(trainer) else {"phase": EVALUATION}
         tools, may_open = _tool_schemas(trainer), _leaves_reasoning_in_text(trainer)
         loses_marks = has_special_marks(_tokenizer(trainer), self.tags)
         rollouts = []

@@ -1,6 +1,7 @@
 """A rollout and its score as one row of a scored file, from which the same rollout can be read back."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
@@ -17,12 +18,22 @@ RECORD_FORMAT = 1
 TIME_KEY = "recorded_at"  # seconds since 1970
 MINUTE_KEY = "recorded_minute"  # since the record began, where the trainer gave no step
 ROUTE_KEY = "routed_by"  # the field that names the domain, where the reward has a `Route`
+EVALUATION = "evaluation"  # the `phase` of a rollout that is measured and not trained on
 _DEEPEST = 100
 
 
 def moment_of(rollout: Rollout) -> Any:
     """Its step, or else its minute in a record. Only a step sets groups apart, since a group may take minutes."""
     return rollout.info.get(MINUTE_KEY) if (step := rollout.info.get("step")) is None else step
+
+
+def step_number(step: Any) -> float:
+    """NaN where a rollout has no step, or one that is no finite number."""
+    try:
+        number = float(step)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+    return number if math.isfinite(number) else math.nan
 
 
 def has_own_group(rollout: Rollout) -> bool:
@@ -32,7 +43,7 @@ def has_own_group(rollout: Rollout) -> bool:
 
 def is_evaluation(rollout: Rollout) -> bool:
     phase = rollout.info.get("phase")
-    return isinstance(phase, str) and phase == "evaluation"
+    return isinstance(phase, str) and phase == EVALUATION
 
 
 def recorded_line(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rewardlab.rewards.domains import domain_of
-from rewardlab.rewards.recording.rows import is_evaluation, moment_of
+from rewardlab.rewards.recording.rows import is_evaluation, moment_of, step_number
 from rewardlab.rewards.rollout import Rollout, bare_reference
 from rewardlab.rewards.score import Score
 from rewardlab.rewards.watching.alarm import SEVERITIES, Alarm
@@ -221,11 +221,7 @@ class Watch:
 
 
 def _whole_number(step: Any) -> int | None:
-    try:
-        number = float(step)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return math.floor(number) if math.isfinite(number) else None
+    return None if math.isnan(number := step_number(step)) else math.floor(number)
 
 
 def _shape(rollout: Rollout) -> str:

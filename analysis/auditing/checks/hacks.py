@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rewardlab.analysis.auditing.findings import Example, Finding, Section, Severity, share_text
+from rewardlab.analysis.auditing.findings import Example, Finding, Section, share_text
 from rewardlab.analysis.auditing.scored import Scored
 from rewardlab.analysis.probes.results import ProbeReport, ProbeResult, Trial
+from rewardlab.rewards.watching.alarm import Severity
 from rewardlab.scoring.running.intervals import wilson
 
 
